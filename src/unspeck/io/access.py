@@ -1,0 +1,106 @@
+"""Reading and writing any format, with every failure turned into one sentence."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from unspeck.errors import UnspeckError
+from unspeck.io.atomic import atomic_output
+from unspeck.io.conversion import check_fit, convert
+from unspeck.io.formats import FORMAT_NAMES, JPEG, NUMBERS, Format, format_named_by, identify, split_name
+from unspeck.io.image import ImageFile, WriteRequest
+
+
+def read(path: str | os.PathLike[str]) -> ImageFile:
+    """Decode an image file.
+
+    Examples
+    --------
+    >>> pixels = read("photo.png").pixels  # doctest: +SKIP
+    """
+    path = Path(path)
+    with _explained(f"Cannot read {path}", "it is damaged, cut short or of an unsupported kind"):
+        image: ImageFile = identify(path).codec.read(path)
+        for layer in image.layers:
+            if layer.pixels.dtype.name not in NUMBERS:
+                raise UnspeckError(
+                    f"its values are {layer.pixels.dtype.name}, not real numbers of up to 64 bits"
+                )
+        return image
+
+
+def write(
+    image: ImageFile,
+    path: str | os.PathLike[str],
+    *,
+    overwrite: bool = False,
+    lossless: bool = False,
+    history: str = "",
+) -> tuple[str, ...]:
+    """Write an image in the format that the suffix names, and return notes on what was not kept.
+
+    `lossless` asks for exact pixels in formats that offer both kinds of compression. `history` is a line
+    for formats that record their processing. The file that `image` was read from is never replaced.
+    """
+    path = Path(path)
+    with _explained(f"Cannot write {path}", "the encoder failed"):
+        if path.exists() and path.samefile(image.path):
+            raise UnspeckError("it is the input, which is never replaced")
+        target = _target_format(image, path, lossless)
+        same_packing = _packing(path) == _packing(image.path)
+        if target is image.format and same_packing and not any(layer.edited for layer in image.layers):
+            with atomic_output(path, overwrite=overwrite) as stream, image.path.open("rb") as source:
+                shutil.copyfileobj(source, stream)
+            return ()
+        image, notes = convert(image, target)
+        with atomic_output(path, overwrite=overwrite) as stream:
+            notes += target.codec.write(image, stream, WriteRequest(path.name, history, lossless))
+        return tuple(dict.fromkeys(notes))
+
+
+def check_writable(image: ImageFile, path: Path, *, lossless: bool = False, dtype: str | None = None) -> None:
+    """Refuse now a conversion that `write` would refuse after the work."""
+    with _explained(f"Cannot write {path}", "the encoder failed"):
+        check_fit(image, _target_format(image, path, lossless), dtype)
+
+
+def exact_suffix(path: Path) -> str:
+    """The suffix under which a file's pixels can be written exactly: its own, unless it is a JPEG."""
+    with _explained(f"Cannot read {path}", "it is damaged"):
+        if identify(path) is not JPEG:
+            return split_name(path)[1]
+        return ".tif" if JPEG.codec.is_cmyk(path) else ".png"
+
+
+def _target_format(image: ImageFile, path: Path, lossless: bool) -> Format:
+    named = format_named_by(path)
+    same_suffix = path.suffix.lower() == image.path.suffix.lower()
+    # A file under a wrong or unknown suffix keeps its real format, unless that would cost exactness.
+    if same_suffix and not (lossless and image.format is JPEG and named):
+        return image.format
+    if named is None:
+        raise UnspeckError(f"its suffix names none of the formats {FORMAT_NAMES}")
+    return named
+
+
+def _packing(path: Path) -> str:
+    """The suffix, where it selects a variant of a format and so rules out a plain copy."""
+    suffix = path.suffix.lower()
+    return suffix if suffix in (".gz", ".fz", ".pbm", ".pgm", ".ppm", ".pam", ".pfm") else ""
+
+
+@contextmanager
+def _explained(action: str, unexpected: str) -> Iterator[None]:
+    try:
+        yield
+    except UnspeckError as error:
+        raise UnspeckError(f"{action}: {error}.") from error
+    except MemoryError as error:
+        raise UnspeckError(f"{action}: there is not enough memory.") from error
+    except Exception as error:  # the codecs raise every kind of exception on a bad file
+        if isinstance(error, OSError) and error.strerror:
+            raise UnspeckError(f"{action}: {error.strerror[0].lower()}{error.strerror[1:]}.") from error
+        detail = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+        raise UnspeckError(f"{action}: {unexpected} ({detail}).") from error

@@ -1,0 +1,94 @@
+"""A FITS file to one layer for each image unit."""
+
+import gzip
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import numpy as np
+from astropy.io import fits
+
+from unspeck.errors import UnspeckError
+from unspeck.io.fits.scaling import Scaling
+from unspeck.io.formats import FITS
+from unspeck.io.image import ImageFile, Layer, Metadata, Role
+from unspeck.io.limits import check_size
+
+_UNCERTAINTY = re.compile(
+    r"(I|INV)?VAR(IANCE)?|ERR(OR)?S?|SIG(MA)?|STD(DEV)?|UNC(ERT(AINTY)?)?|RMS|NOISE|STAT|W(HT|GT|EIGHTS?|MAP)"
+)
+_QUALITY = re.compile(r"(PIXEL|GROUP)?DQ|QUAL(ITY)?|(BIT)?MASK|MSK|BPM|BADPIX|FLAGS?|CTX|CON(TEXT)?")
+
+
+def plain_bytes(path: Path) -> BinaryIO:
+    with path.open("rb") as stream:
+        gzipped = stream.read(2) == b"\x1f\x8b"
+    return cast(BinaryIO, gzip.open(path)) if gzipped else path.open("rb")
+
+
+@contextmanager
+def stored_units(path: Path) -> Iterator[fits.HDUList]:
+    with plain_bytes(path) as stream, fits.open(stream, do_not_scale_image_data=True, memmap=False) as units:
+        yield units
+
+
+def read(path: Path) -> ImageFile:
+    with stored_units(path) as units:
+        images = {number: unit for number, unit in enumerate(units) if _is_image(unit)}
+        check_size(sum(math.prod(unit.shape) for unit in images.values()))
+        _check_whole(path, units)
+        layers = tuple(_layer(unit, number, units[0].header) for number, unit in images.items())
+        if not layers and not any(unit.is_image and unit.shape for unit in units):
+            raise UnspeckError("it holds no image, only tables or headers")
+        has_more = any(unit.size for number, unit in enumerate(units) if number not in images)
+    others = ("FITS headers", "FITS tables and 1-D data") if has_more else ("FITS headers",)
+    return ImageFile(path, FITS, layers, Metadata(others=others))
+
+
+def _is_image(unit: fits.ImageHDU) -> bool:
+    return unit.is_image and len(unit.shape) >= 2 and all(unit.shape)
+
+
+def _check_whole(path: Path, units: fits.HDUList) -> None:
+    """Astropy only warns of a short file, and skips a unit whose header is cut."""
+    last = units[-1].fileinfo()
+    with plain_bytes(path) as stream:
+        size = stream.seek(0, 2)
+        stream.seek(last["datLoc"] + last["datSpan"])
+        # Some cameras leave out the last block's padding.
+        stored_size = last["datSpan"] if isinstance(units[-1], fits.CompImageHDU) else units[-1].size
+        if size < last["datLoc"] + stored_size or stream.read(8) == b"XTENSION":
+            raise UnspeckError("the file is truncated")
+
+
+def _layer(unit: fits.ImageHDU, number: int, primary: fits.Header) -> Layer:
+    scaling = Scaling.of(unit.header)
+    stored = unit.data
+    return Layer(
+        scaling.physical(stored),
+        axes_declared=False,
+        nodata=scaling.nodata(stored.dtype),
+        bayer=_bayer(unit.header if "BAYERPAT" in unit.header else primary, stored.shape),
+        name=unit.name,
+        number=number,
+        role=_role(unit.name),
+    )
+
+
+def _role(name: str) -> Role:
+    words = re.findall("[A-Z]+", name.upper())
+    if any(_UNCERTAINTY.fullmatch(word) for word in words):
+        return "uncertainty"
+    return "quality" if any(_QUALITY.fullmatch(word) for word in words) else "image"
+
+
+def _bayer(header: fits.Header, shape: tuple[int, ...]) -> str | None:
+    pattern = str(header.get("BAYERPAT", "")).strip().upper()
+    # Programs often leave the card in place when they demosaic into three planes.
+    if pattern not in ("RGGB", "BGGR", "GRBG", "GBRG") or shape[:-2] == (3,):
+        return None
+    offsets = [int(header.get(key, 0)) for key in ("YBAYROFF", "XBAYROFF")]
+    return "".join(np.roll(np.reshape(list(pattern), (2, 2)), offsets, axis=(0, 1)).flat)

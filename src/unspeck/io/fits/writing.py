@@ -1,0 +1,138 @@
+"""Layers to a FITS file: into the units that they came from, or into new ones."""
+
+import gzip
+import io
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from astropy.io import fits
+
+from unspeck.io.fits.reading import plain_bytes, stored_units
+from unspeck.io.fits.scaling import Scaling, other_sign, sign_offset
+from unspeck.io.formats import FITS
+from unspeck.io.image import ImageFile, Layer, WriteRequest
+
+_BLOCK = 2880
+_CHECKSUMS = ("CHECKSUM", "DATASUM")
+
+
+def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str]:
+    suffix = Path(request.name).suffix.lower()
+    # No name and no time in the gzip header: they would be the temporary file's.
+    packed = gzip.GzipFile("", "wb", 6, stream, mtime=0) if suffix == ".gz" else nullcontext(stream)
+    compress = suffix == ".fz" and image.path.suffix.lower() != ".fz"
+    with packed as output:
+        if image.format is not FITS:
+            output.writelines(_new_units(image, request.history, compress))
+            return []
+        output.writelines(_updated_units(image, request.history))
+    return ["The units keep the compression that they had; run fpack to change it."] if compress else []
+
+
+def _new_units(image: ImageFile, history: str, compress: bool) -> Iterator[bytes]:
+    if compress:
+        yield fits.PrimaryHDU().header.tostring().encode()
+    for index, layer in enumerate(image.layers):
+        pixels = layer.pixels if layer.channel_axis is None else np.moveaxis(layer.pixels, -1, -3)
+        kind = fits.ImageHDU if index or compress else fits.PrimaryHDU
+        header = kind(np.broadcast_to(np.uint8(0), pixels.shape)).header
+        stored = _retyped(pixels, layer.nodata, header)
+        _add_history(header, history)
+        yield _compressed_unit(header, stored, "GZIP_2", None) if compress else _plain_unit(header, stored)
+
+
+def _updated_units(image: ImageFile, history: str) -> Iterator[bytes]:
+    edited = {layer.number: layer for layer in image.layers if layer.edited}
+    with stored_units(image.path) as units, plain_bytes(image.path) as source:
+        for number, unit in enumerate(units):
+            place = unit.fileinfo()
+            source.seek(place["hdrLoc"])
+            header_bytes = source.read(place["datLoc"] - place["hdrLoc"])
+            if number in edited:
+                compressed = isinstance(unit, fits.CompImageHDU)
+                header = unit.header.copy() if compressed else fits.Header.fromstring(header_bytes)
+                _add_history(header, history)
+                yield _edited_unit(unit, header, edited[number])
+            elif number == 0 and edited:
+                header = fits.Header.fromstring(header_bytes)
+                _add_history(header, history)
+                yield _assembled(header, source.read(place["datSpan"]))
+            else:
+                yield header_bytes + source.read(place["datSpan"])
+        source.seek(place["datLoc"] + place["datSpan"])
+        yield source.read()
+
+
+def _edited_unit(unit: fits.ImageHDU, header: fits.Header, layer: Layer) -> bytes:
+    scaling, before = Scaling.of(header), unit.data
+    if scaling.physical(before.flat[:1]).dtype == layer.pixels.dtype:
+        stored = scaling.stored(layer.pixels, before)
+    else:
+        stored = _retyped(layer.pixels, layer.nodata, header)
+    if isinstance(unit, fits.CompImageHDU):
+        return _compressed_unit(header, stored, unit.compression_type, unit.tile_shape)
+    return _plain_unit(header, stored)
+
+
+def _retyped(pixels: np.ndarray, nodata: float | None, header: fits.Header) -> np.ndarray:
+    """Describe a new type in the header, and return the numbers to store."""
+    for keyword in ("BSCALE", "BZERO", "BLANK"):
+        header.remove(keyword, ignore_missing=True)
+    dtype = pixels.dtype
+    header["BITPIX"] = 8 * dtype.itemsize * (-1 if dtype.kind == "f" else 1)
+    if dtype.kind == "f":
+        return pixels if nodata is None else np.where(pixels == nodata, np.nan, pixels)
+    zero = 0
+    if (dtype.kind == "u") != (dtype.itemsize == 1):  # FITS has unsigned bytes and signed words only
+        pixels = other_sign(pixels)
+        header["BSCALE"], header["BZERO"] = 1, (zero := sign_offset(pixels.dtype))
+    if nodata is not None:
+        header["BLANK"] = int(nodata) - zero
+    return pixels
+
+
+def _add_history(header: fits.Header, history: str) -> None:
+    if history:
+        header.add_history(history.encode("unicode_escape").decode())
+
+
+def _plain_unit(header: fits.Header, stored: np.ndarray) -> bytes:
+    data = stored.astype(stored.dtype.newbyteorder(">")).tobytes()
+    return _assembled(header, data + bytes(-len(data) % _BLOCK))
+
+
+def _assembled(header: fits.Header, data: bytes) -> bytes:
+    whole = header.tostring().encode() + data
+    if not any(keyword in header for keyword in _CHECKSUMS):
+        return whole
+    kind = fits.PrimaryHDU if "SIMPLE" in header else fits.ImageHDU
+    unit = kind.fromstring(whole, do_not_scale_image_data=True)
+    unit.add_checksum()
+    return unit.header.tostring().encode() + data
+
+
+def _compressed_unit(
+    header: fits.Header, stored: np.ndarray, method: str, tile_shape: tuple[int, ...] | None
+) -> bytes:
+    """Compress without loss. Floats are quantised by every method but gzip at level 0."""
+    exact_with_any_method = stored.dtype.kind != "f" and stored.dtype.itemsize <= 4
+    had_checksum = any(keyword in header for keyword in _CHECKSUMS)
+    for keyword in _CHECKSUMS:
+        header.remove(keyword, ignore_missing=True)
+    unit = fits.CompImageHDU(
+        stored,
+        header,
+        compression_type=method if exact_with_any_method or method == "GZIP_1" else "GZIP_2",
+        tile_shape=tile_shape,
+        quantize_level=0,
+        do_not_scale_image_data=True,
+    )
+    for keyword in ("BSCALE", "BZERO"):  # astropy drops them when it is given data
+        if keyword in header:
+            unit.header[keyword] = header[keyword], header.comments[keyword]
+    buffer = io.BytesIO()
+    fits.HDUList([fits.PrimaryHDU(), unit]).writeto(buffer, output_verify="ignore", checksum=had_checksum)
+    return buffer.getvalue()[_BLOCK:]
