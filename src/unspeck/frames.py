@@ -1,0 +1,104 @@
+"""A frame, and the two ways in which methods see it: a sample of the whole, and one tile at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspeck.units import Units
+
+Flags = NDArray[np.bool_]
+Window = tuple[slice, slice]
+
+PATCH = 32
+PATCHES = 144
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Part of a frame in normalised units, as (channels, rows, columns)."""
+
+    values: NDArray[np.float32]  # zero where unknown
+    unknown: Flags | None  # NaN, infinite, masked or marked bad; None if there is none
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Patches spread evenly over a frame, in normalised units, as (patches, channels, PATCH, PATCH)."""
+
+    values: NDArray[np.float32]  # zero where unknown
+    unknown: Flags
+    units: Units
+    pixel_count: int  # of the whole frame
+
+    @cached_property
+    def histogram(self) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
+        """The distinct known values in order, and how often each occurs."""
+        return np.unique(self.values[~self.unknown], return_counts=True)
+
+    @cached_property
+    def step(self) -> float:
+        """The gap between neighbouring values: one count in integer data, and tiny in continuous data."""
+        gaps = np.diff(self.histogram[0])
+        return float(np.quantile(gaps, 0.2, method="lower")) if gaps.size else 1.0
+
+    @cached_property
+    def limits(self) -> tuple[float, float]:
+        """The values at which the frame seems clipped, or infinities."""
+        levels, counts = self.histogram
+        piled_up = counts >= max(3, 1e-4 * counts.sum())
+        return (
+            float(levels[0]) if piled_up[:1].any() else -np.inf,
+            float(levels[-1]) if piled_up[-1:].any() else np.inf,
+        )
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One or three channels that are treated together. Each array is (channels, rows, columns)."""
+
+    pixels: NDArray
+    bad: Flags | None = None  # to be filled
+    absent: Flags | None = None  # no data: never used and never changed
+    protected: Flags | None = None
+
+    def survey(self) -> Survey:
+        windows = patch_windows(*self.pixels.shape[1:])
+        pixels = np.stack([self.pixels[:, *window] for window in windows])
+        unknown = np.stack(
+            [self._unknown(patch, window) for patch, window in zip(pixels, windows, strict=True)]
+        )
+        units = Units.of(pixels[~unknown])
+        values = np.where(unknown, np.float32(0), units.normalise(pixels))
+        padding = [(0, 0), (0, 0), *((0, PATCH - size) for size in pixels.shape[2:])]
+        pixel_count = self.pixels.shape[1] * self.pixels.shape[2]
+        return Survey(
+            np.pad(values, padding, "reflect"), np.pad(unknown, padding, "reflect"), units, pixel_count
+        )
+
+    def tile(self, window: Window, units: Units) -> Tile:
+        pixels = np.asarray(self.pixels[:, *window])
+        values, unknown = units.normalise(pixels), self._unknown(pixels, window)
+        if not unknown.any():
+            return Tile(values, None)
+        values[unknown] = 0
+        return Tile(values, unknown)
+
+    def _unknown(self, pixels: NDArray, window: Window) -> Flags:
+        unknown = ~np.isfinite(pixels) if pixels.dtype.kind == "f" else np.zeros(pixels.shape, bool)
+        for flags in (self.bad, self.absent):
+            if flags is not None:
+                unknown |= flags[:, *window]
+        return unknown
+
+
+def patch_windows(rows: int, columns: int) -> list[Window]:
+    """An even grid of about PATCHES patches, or fewer where those cover the frame."""
+    most_down, most_across = -(-rows // PATCH), -(-columns // PATCH)
+    down = int(np.clip(round((PATCHES * rows / columns) ** 0.5), 1, min(most_down, PATCHES)))
+    across = min(PATCHES // down, most_across)
+    down = min(PATCHES // across, most_down)
+    tops = np.linspace(0, max(rows - PATCH, 0), down).astype(int).tolist()
+    lefts = np.linspace(0, max(columns - PATCH, 0), across).astype(int).tolist()
+    return [(slice(top, top + PATCH), slice(left, left + PATCH)) for top in tops for left in lefts]

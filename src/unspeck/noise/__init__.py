@@ -1,0 +1,1 @@
+"""Simulating noise, and measuring it."""

@@ -1,0 +1,46 @@
+"""Two kinds of frame whose real content looks like impulses: graphics, and a few photons a pixel."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from unspeck.frames import Survey
+
+QUIET_SIDE = 9
+
+
+def is_clean_graphic(survey: Survey) -> bool:
+    """Whether most detail lies among exactly flat areas, and no stray dot lies in those.
+
+    Noise would fall on the flat areas as on the rest.
+    """
+    values = survey.values
+    steps = (values[..., 1:, 1:] != values[..., 1:, :-1]) | (values[..., 1:, 1:] != values[..., :-1, 1:])
+    steps = steps.any(1)
+    detailed = steps.any((1, 2))
+    mixed = detailed & (steps.mean((1, 2)) < 0.7)
+    if mixed.sum() < 0.35 * detailed.sum():
+        return False
+    # A lone dot makes three steps, all within the 2×2 block at the centre of a quiet window.
+    nearby = steps.view(np.uint8)
+    for axis in (1, 2):
+        nearby = sliding_window_view(nearby, QUIET_SIDE, axis).sum(-1, dtype=np.uint8)
+    reach = QUIET_SIDE // 2
+    here, right, below = (steps[:, reach + r :, reach + c :] for r, c in ((0, 0), (0, 1), (1, 0)))
+    rows, columns = nearby.shape[1:]
+    dots = (nearby == 3) & here[:, :rows, :columns] & right[:, :rows, :columns] & below[:, :rows, :columns]
+    quiet = np.count_nonzero(nearby == 0)
+    return bool(quiet > 0.05 * nearby.size and dots.sum() <= 2e-5 * quiet)
+
+
+def photon_ceiling(survey: Survey) -> float:
+    """The level up to which bright dots are single photons, or minus infinity if the frame is not so dark."""
+    levels, counts = survey.histogram
+    if len(levels) < 3 or not np.allclose(np.diff(levels[:3]), survey.step, rtol=0.01):
+        return -np.inf
+    # In Poisson's law this ratio is a half, and an uneven scene raises it.
+    plausible = counts[0] > counts[1] > counts[2] and 0.2 < counts[0] / counts[1] * counts[2] / counts[1] < 20
+    return (
+        float(levels[0] + 8.5 * survey.step)
+        if plausible and counts[:3].sum() > 0.7 * counts.sum()
+        else -np.inf
+    )

@@ -1,0 +1,66 @@
+"""Networks on ONNX Runtime, loaded once a process."""
+
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspeck.errors import UnspeckError
+from unspeck.runtime.model_file import SHIPPED, ModelCard, file_for
+
+# The official wheels report usage unless this is set before they load.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+
+@dataclass(frozen=True)
+class Network:
+    card: ModelCard
+    session: Any
+
+    def run(self, **inputs: NDArray) -> NDArray[np.float32]:
+        feed = {name: np.ascontiguousarray(values, np.float32) for name, values in inputs.items()}
+        return self.session.run(None, feed)[0]
+
+
+def open_network(content: bytes, path: Path) -> Network:
+    """`path` only names the file in messages."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # Tiles run side by side instead: that scales better, and leaves no thread pool for a fork to break.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # its exceptions share no base of their own
+        raise UnspeckError(
+            f"{path} is not a model file that can be loaded: it is damaged or not ONNX."
+        ) from error
+    return Network(ModelCard.from_metadata(session.get_modelmeta().custom_metadata_map, path), session)
+
+
+def load_network(path: Path) -> Network:
+    try:
+        status = path.stat()
+        return _load(path.resolve(), status.st_mtime_ns, status.st_size)
+    except OSError as error:
+        raise UnspeckError(f"The model {path} cannot be read: {error.strerror}.") from error
+
+
+def network_for(role: str, model: Path | None) -> Network:
+    """The user's network for this role if `model` (a file or a folder) has one, else the shipped one."""
+    if model is not None:
+        path = file_for(role, model) if model.is_dir() else model
+        if (path == model or path.exists()) and (network := load_network(path)).card.role == role:
+            return network
+    return load_network(file_for(role, SHIPPED))
+
+
+@lru_cache(maxsize=16)
+def _load(path: Path, *_version: int) -> Network:
+    return open_network(path.read_bytes(), path)

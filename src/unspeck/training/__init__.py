@@ -1,0 +1,1 @@
+"""Makes the networks. The only package that imports PyTorch."""

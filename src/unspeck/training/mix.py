@@ -1,0 +1,213 @@
+"""The noise that each network trains on. Everything here is in 0-255."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import imagecodecs
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from unspeck.noise.profile import Grain, Impulses, Spot
+from unspeck.noise.simulate import Noise, Planes, add_grain, add_impulses
+from unspeck.training.pictures import Pictures
+from unspeck.training.scenes import log_uniform
+
+
+class GrainShares(NamedTuple):
+    none: float
+    white: float
+    shot: float
+    camera: float
+
+
+class ImpulseShares(NamedTuple):
+    none: float
+    fixed: float
+    jittered: float
+    random: float
+    both: float
+    sensor: float
+    holes: float  # marked by the user
+
+
+@dataclass(frozen=True)
+class Mix:
+    """Relative shares of each kind of scene and noise."""
+
+    grain: GrainShares
+    impulses: ImpulseShares
+    sparse: float  # the chance of few impulses
+    graphics: float = 0.08
+    science: float = 0.04
+    faint: float = 0.12  # the chance of barely visible grain
+
+
+class Sample(NamedTuple):
+    """One crop, or a batch of them."""
+
+    clean: NDArray
+    noisy: NDArray
+    bad: NDArray
+    known: NDArray  # whether `bad` is given, so that no detector runs
+    grain: NDArray  # Grain.vector() for each channel
+    spots: NDArray
+    rates: NDArray
+    span: NDArray
+    typical_error: NDArray  # about the mean squared error that a good restorer leaves
+
+
+def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Generator) -> Sample:
+    kind = _pick(mix.impulses, rng)
+    crop = pictures.crop(rng, channels, size, mix.graphics, 0.5 if kind == "sensor" else mix.science)
+    clean, grain_kind = crop.pixels, _pick(mix.grain, rng)
+    from_sensor = kind == "sensor" or crop.scientific
+    if from_sensor and rng.random() < 0.85:
+        grain_kind = "shot" if rng.random() < 0.6 else "white"
+    faint = rng.random() < (0.6 if from_sensor else mix.faint)
+    noisy, grains = _with_grain(clean, grain_kind, faint, rng)
+    sigma = float(np.mean([grain.sigma_at(clean.mean()) for grain in grains]))
+
+    eight_bit = rng.random() < (0.15 if from_sensor else 0.35 if kind == "none" and sigma else 0.85)
+    if eight_bit:
+        noisy = np.clip(np.rint(noisy), 0, 255)
+    if eight_bit or (noisy.min() == 0 and grain_kind == "shot"):
+        grains = [replace(grain, low=0, high=255 if eight_bit else np.inf) for grain in grains]
+
+    recipes = _impulse_recipes(kind, sigma, rng.random() < mix.sparse, rng)
+    bad = _holes(clean.shape, rng) if kind == "holes" else np.zeros(clean.shape, bool)
+    for recipe in recipes:
+        noisy, hit = add_impulses(noisy, recipe, rng, (0, 255), eight_bit)
+        bad |= hit
+    if eight_bit:
+        noisy = np.clip(np.rint(noisy), 0, 255)
+
+    span = 255 * rng.uniform(0.7, 1.05) + 3 * sigma * (not eight_bit)
+    if from_sensor or (not recipes and rng.random() < 0.3):
+        span = max(float(np.ptp(np.percentile(noisy, [1, 99]))), 2) * log_uniform(rng, 1, 4)
+    prior = _prior_as_measured(recipes, noisy, clean, bad, span, rng)
+    density = min(float(bad.mean()), 0.95) * (1 if kind in ("fixed", "jittered") else 2)
+    fill_error = 70 * density / (1 - 0.8 * min(density, 1)) * (0.1 if crop.scientific else 1)
+    fields = (
+        clean,
+        noisy,
+        bad,
+        kind == "holes",
+        [grain.vector() for grain in grains],
+        prior.spot_map(noisy, span),
+        prior.rates(),
+        span,
+        min(3.2 * sigma, 0.4 * sigma**2) / channels**0.4 + fill_error / channels**0.8 + 0.01,
+    )
+    return Sample(*(np.asarray(field, np.float32) for field in fields))
+
+
+def _pick(shares: GrainShares | ImpulseShares, rng: Generator) -> str:
+    return shares._fields[int(np.searchsorted(np.cumsum(shares), rng.random() * sum(shares), "right"))]
+
+
+def _with_grain(clean: Planes, kind: str, faint: bool, rng: Generator) -> tuple[Planes, list[Grain]]:
+    if kind == "none":
+        return clean, [Grain()] * len(clean)
+    if kind == "camera":
+        return _through_camera(clean, rng)
+    sigma = log_uniform(rng, 0.3, 8) if faint else 5 + 58 * rng.random() ** 1.5
+    noise = Noise(sigma=sigma)
+    if kind == "shot":
+        read_share = rng.choice([0, rng.random() ** 2], p=[0.25, 0.75])
+        sigma *= 1.5 if rng.random() < 0.1 else 0.6
+        gain = sigma**2 * (1 - read_share) / max(float(clean.mean()), 10)
+        noise = Noise(sigma=sigma * read_share**0.5, gain=gain, correlation=rng.choice([0, 0, 0.25]))
+    grain = Grain(noise.sigma**2, noise.gain)
+    noisy = add_grain(clean, noise, rng)
+    return noisy, [replace(grain, correlation=_correlation(noisy - clean) if noise.correlation else 0)] * len(
+        clean
+    )
+
+
+def _through_camera(clean: Planes, rng: Generator) -> tuple[Planes, list[Grain]]:
+    """Grain as demosaicing and JPEG leave it: smeared over neighbours, and more so in colour."""
+    sigma = log_uniform(rng, 1.5, 20)
+    luma = Noise(sigma=sigma, correlation=rng.uniform(0.1, 0.75), channel_correlation=rng.uniform(0.5, 1))
+    chroma = Noise(sigma=sigma * rng.uniform(0, 0.9) * (len(clean) > 1), correlation=rng.uniform(0.7, 0.95))
+    noisy = add_grain(add_grain(clean, luma, rng), chroma, rng)
+    if rng.random() < 0.5:
+        pixels = np.clip(np.rint(noisy), 0, 255).astype(np.uint8).transpose(1, 2, 0)
+        jpeg = imagecodecs.jpeg8_encode(pixels.squeeze().copy(), level=int(rng.integers(88, 99)))
+        noisy = np.atleast_3d(imagecodecs.jpeg8_decode(jpeg)).transpose(2, 0, 1).astype(np.float32)
+    residues = noisy - clean
+    return noisy, [Grain(float(np.mean(each**2)), correlation=_correlation(each)) for each in residues]
+
+
+def _correlation(residue: Planes) -> float:
+    return max(float(np.mean(residue[..., 1:] * residue[..., :-1]) / (np.mean(residue**2) + 1e-9)), 0)
+
+
+def _impulse_recipes(kind: str, sigma: float, sparse: bool, rng: Generator) -> list[Noise]:
+    if kind in ("none", "holes"):
+        return []
+    whole_pixels = rng.random() < 0.2
+    if kind == "sensor":
+        return [
+            Noise(
+                hot=log_uniform(rng, 0.001, 0.02) if rng.random() < 0.6 else rng.uniform(0.02, 0.3),
+                dead=log_uniform(rng, 0.0005, 0.01) * (rng.random() < 0.3),
+                tracks=int(rng.choice([0, 0, 1, 2, 4])),
+                height=max(sigma, 0.5) * log_uniform(rng, 3, 200),
+                clustering=rng.uniform(0, 0.5),
+                whole_pixels=whole_pixels,
+            )
+        ]
+
+    def density(most: float) -> float:
+        most *= 0.7 if sigma and rng.random() < 0.8 else 1
+        return log_uniform(rng, 0.001, 0.05) if sparse else 0.03 + (most - 0.03) * rng.random() ** 1.35
+
+    values = [(0, 255), (rng.integers(0, 45), rng.integers(210, 256)), rng.integers(0, 256, 2)][
+        rng.choice(3, p=[0.35, 0.45, 0.2])
+    ]
+    if rng.random() < 0.12:
+        values = (rng.choice(values),)
+    fixed = Noise(density=density(0.96), values=tuple(map(float, values)), whole_pixels=whole_pixels)
+    random = Noise(density=density(0.62), whole_pixels=whole_pixels)
+    return {
+        "fixed": [fixed],
+        "jittered": [replace(fixed, jitter=int(rng.integers(1, 15)))],
+        "random": [random],
+        "both": [replace(random, density=random.density * 0.7), replace(fixed, density=fixed.density / 3)],
+    }[kind]
+
+
+def _holes(shape: tuple[int, ...], rng: Generator) -> NDArray[np.bool_]:
+    """Blocks, rows and columns."""
+    holes = np.zeros(shape, bool)
+    for _ in range(rng.integers(3, 12)):
+        rows, columns = rng.permutation([rng.integers(1, 4), rng.choice([rng.integers(2, 12), shape[1]])])
+        top, left = rng.integers(shape[1] - rows + 1), rng.integers(shape[2] - columns + 1)
+        holes[:, top : top + rows, left : left + columns] = True
+    return holes
+
+
+def _prior_as_measured(
+    recipes: list[Noise], noisy: Planes, clean: Planes, bad: NDArray[np.bool_], span: float, rng: Generator
+) -> Impulses:
+    """What measuring the whole frame would say of these impulses, errors included."""
+    spots = []
+    for recipe in recipes:
+        for value in recipe.values or ():
+            density = recipe.density / len(recipe.values or ()) * rng.lognormal(0, 0.2)
+            reach = recipe.jitter + 0.5 + (rng.integers(2) if recipe.jitter else 0)
+            if density > 0.003 or rng.random() < 0.6:
+                centre = float(np.clip(value, 0, 255))
+                spots.append(Spot(max(centre - reach, -0.5), min(centre + reach, 255.5), density))
+    if rng.random() < 0.12:  # clipping or a flat colour, taken for impulses
+        value = float(rng.choice([noisy.min(), noisy.max(), rng.choice(noisy.ravel())]))
+        spots.append(Spot(value - span / 512, value + span / 512, log_uniform(rng, 1e-4, 5e-3)))
+
+    others = bad & (Impulses(tuple(spots)).spot_map(noisy, span) == 0)
+    rates = np.array([np.mean(others & (noisy > clean)), np.mean(others & (noisy < clean))])
+    if any(recipe.density and not recipe.values for recipe in recipes):
+        rates += rng.random() ** 0.5 * (rates.mean() - rates)  # the frame is not as bright as this crop
+    # One crop in eight gets a wild guess, as measuring starts from one.
+    rates = np.full(2, log_uniform(rng, 0.001, 0.05)) if rng.random() < 0.12 else rates + 5e-4
+    return Impulses(tuple(spots), *(rates * rng.lognormal(-0.05, 0.25, 2)))

@@ -1,0 +1,57 @@
+"""Muon (Jordan et al. 2024) for the hidden kernels, and Adam for the rest."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+MOMENTUM = 0.92
+WEIGHT_DECAY = 0.03
+ADAM_RATE_SHARE = 0.2
+
+
+class Muon(torch.optim.Optimizer):
+    """Steps along the orthogonalised momentum.
+
+    PyTorch's own takes no kernels and works in bfloat16, which many CPUs only emulate.
+    """
+
+    def __init__(self, kernels: Iterable[Tensor], lr: float) -> None:
+        super().__init__(kernels, {"lr": lr})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for kernel in group["params"]:
+                momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
+                momentum.lerp_(kernel.grad, 1 - MOMENTUM)
+                direction = _orthogonalised(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
+                kernel.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(direction.view_as(kernel), alpha=group["lr"])
+
+
+class Optimisers:
+    """Muon and Adam, each on its own part of one network."""
+
+    def __init__(self, network: nn.Module) -> None:
+        hidden, rest = [], []
+        for name, weight in network.named_parameters():
+            is_end = "head" in name or "tail" in name or weight.ndim < 2 or len(weight) < 8
+            (rest if is_end else hidden).append(weight)
+        self._rate_shares = {Muon(hidden, 0): 1.0, torch.optim.Adam(rest, betas=(0.9, 0.99)): ADAM_RATE_SHARE}
+
+    def step(self, rate: float) -> None:
+        for optimiser, share in self._rate_shares.items():
+            optimiser.param_groups[0]["lr"] = rate * share
+            optimiser.step()
+
+
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, which bring every singular value near 1."""
+    matrix = matrix / (matrix.norm() + 1e-12)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(
+            matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
+        )
+    return matrix

@@ -1,0 +1,71 @@
+"""Clean crops to train on: the user's pictures at two sizes, and generated scenes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+from skimage.transform import downscale_local_mean
+
+from unspeck.noise.simulate import Planes
+from unspeck.training import scenes
+
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+SCENES_KEPT = 48
+SCENE_RENEWAL = 0.08  # drawing a scene costs far more than cropping one
+
+
+@dataclass(frozen=True)
+class Crop:
+    pixels: Planes  # 0-255
+    scientific: bool
+
+
+class Pictures:
+    """Draws crops from photographs, given as (1 or 3, rows, columns) in 0-255, and from scenes."""
+
+    def __init__(self, photographs: Sequence[NDArray]) -> None:
+        halved = [_halve(photo) for photo in photographs if min(photo.shape[1:]) >= 2 * scenes.SIZE]
+        self._photographs = [*photographs, *photographs, *halved]
+        self._scenes: dict[scenes.Scene, list[Planes]] = {}
+
+    def crop(self, rng: Generator, channels: int, size: int, graphics: float, science: float) -> Crop:
+        """One crop; `graphics` and `science` are the chances of those kinds of scene."""
+        draw = rng.random()
+        if draw < graphics + science:
+            family = scenes.SCIENCE if draw < science else scenes.GRAPHICS
+            pixels = _window(self._scene(family[rng.integers(len(family))], rng), size, rng)
+        else:
+            # Flat sky teaches little, so take the busier of two crops most of the time.
+            photos = rng.integers(len(self._photographs), size=rng.choice([1, 2, 2]))
+            pixels = max((_window(self._photographs[index], size, rng) for index in photos), key=_detail)
+        if channels == 1 and len(pixels) == 3:
+            pixels = np.tensordot(LUMA, pixels, 1)[None]
+        pixels = np.broadcast_to(pixels, (channels, size, size))
+        if rng.random() < 0.5:
+            pixels = pixels.transpose(0, 2, 1)
+        flipped = pixels[:, :: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
+        return Crop(np.ascontiguousarray(flipped), scientific=draw < science)
+
+    def _scene(self, make: scenes.Scene, rng: Generator) -> Planes:
+        kept = self._scenes.setdefault(make, [])
+        if len(kept) < SCENES_KEPT or rng.random() < SCENE_RENEWAL:
+            kept.append(make(rng).astype(np.float32))
+            del kept[:-SCENES_KEPT]
+            return kept[-1]
+        return kept[rng.integers(len(kept))]
+
+
+def _halve(photo: NDArray) -> NDArray:
+    rows, columns = (size - size % 2 for size in photo.shape[1:])
+    return downscale_local_mean(photo[:, :rows, :columns].astype(np.float32), (1, 2, 2)).astype(np.float16)
+
+
+def _window(picture: NDArray, size: int, rng: Generator) -> Planes:
+    top, left = (rng.integers(extent - size + 1) for extent in picture.shape[1:])
+    return picture[:, top : top + size, left : left + size].astype(np.float32)
+
+
+def _detail(pixels: Planes) -> float:
+    return float(np.abs(np.diff(pixels[0, ::4])).mean())

@@ -1,0 +1,53 @@
+"""The network that fills impulses and removes grain."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from unspeck.training.blocks import UNet, local_mean, neighbour_mean, weighted_mean
+
+WIDTHS = (48, 64, 96)
+SURE = 0.03  # a doubt this close to 0 or 1 counts as certain
+
+
+class Restorer(nn.Module):
+    """Has no biases and subtracts a local mean, so its result follows any change of scale or offset."""
+
+    def __init__(self, channels: int, removes_grain: bool) -> None:
+        super().__init__()
+        self.unet = UNet((6 if removes_grain else 3) * channels, channels, WIDTHS)
+        self.channels = channels
+
+    def forward(self, image: Tensor, doubt: Tensor, grain: Tensor | None = None) -> Tensor:
+        """`doubt` is each sample's chance of being an impulse; `grain` is `Grain.vector()` by channel."""
+        with torch.autocast(image.device.type, enabled=False):
+            keep = trust(doubt)
+            weight = keep * keep
+            mean = weighted_mean(image, weight, 8)
+            centred = image - mean
+            around = neighbour_mean(centred, weight)
+            detail = centred - around
+            kept_detail, lost = keep * detail, 1 - keep
+            picture = around + kept_detail
+            if self.channels > 1:  # a lost sample borrows the detail of its pixel's other channels
+                borrowed = kept_detail.sum(1, keepdim=True) / (keep.sum(1, keepdim=True) + 0.2)
+                picture = picture + lost * borrowed
+            # With no biases, the mask can only steer features that it matches in size.
+            activity = 3 * weighted_mean(detail.abs(), weight, 4)
+            features = [picture, keep.sqrt() * detail, lost * activity]
+            if grain is not None:
+                features += _grain_features(image, picture + mean, keep, grain)
+        correction = self.unet(torch.cat(features, 1))
+        return picture + mean + (correction if grain is not None else correction * lost.sqrt())
+
+
+def trust(doubt: Tensor) -> Tensor:
+    """How much of a sample to keep: nothing of a near-certain impulse, whose size may be huge."""
+    return ((1 - SURE - doubt) * (1 / (1 - 2 * SURE))).clamp(0, 1)
+
+
+def _grain_features(image: Tensor, picture: Tensor, keep: Tensor, grain: Tensor) -> list[Tensor]:
+    variance, gain, origin, correlation, low, high = grain[..., None, None].unbind(2)
+    sigma = (variance + gain * F.relu(local_mean(picture, 2) - origin)).sqrt()
+    clipped = (image >= high).float() - (image <= low).float()
+    return [sigma, sigma * correlation, sigma * clipped * keep]

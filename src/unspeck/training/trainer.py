@@ -1,0 +1,134 @@
+"""Trains one network for a set time, and keeps its best weights on disk."""
+
+import copy
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from unspeck.runtime.model_file import ModelCard, file_for
+from unspeck.runtime.sessions import load_network
+from unspeck.training.batches import Batches, on_device
+from unspeck.training.export import export, read_weights
+from unspeck.training.optimiser import Optimisers
+from unspeck.training.pictures import Pictures
+from unspeck.training.tasks import TASKS, Task, doubt_from
+
+WARM_UP_STEPS = 100
+DECAY_SHARE = 0.8
+AVERAGING = 0.995
+VALIDATION_BATCHES = 12
+SECONDS_PER_CHECK = 240
+GPU_BATCH_FACTOR = 8
+
+
+@dataclass(frozen=True)
+class Run:
+    training: Sequence[NDArray]
+    validation: Sequence[NDArray]
+    output: Path
+    sources: tuple[Path, ...]  # folders of weights to go on from, in order of preference
+    seconds: float
+    steps: int | None = None  # in place of `seconds`, for a run that repeats exactly
+    seed: int = 0
+    rate: float | None = None
+    log: Callable[[str], None] = print
+
+    def weights_file(self, role: str | None) -> Path | None:
+        paths = (file_for(role, folder) for folder in self.sources) if role else ()
+        return next((path for path in paths if path.exists()), None)
+
+
+def train_network(task: Task, run: Run) -> float:
+    """Returns the best validation score, which is that of the file left in the output folder."""
+    started = time.monotonic()
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    torch.manual_seed(run.seed)
+    torch.backends.cudnn.benchmark = True
+    torch.set_flush_denormal(True)
+    network, earlier_steps = _starting_network(task, run, device)
+    averaged = copy.deepcopy(network)
+    has_detector = task.role != "detector" and run.weights_file("detector")
+    doubt = doubt_from(_starting_network(TASKS["detector"], run, device)[0] if has_detector else None)
+
+    held_back = Batches(Pictures(run.validation), task.mix, task.channels, task.crop, 4 * task.batch, 0)
+    checks = [on_device(held_back[index], device) for index in range(VALIDATION_BATCHES)]
+    check_inputs = [task.inputs(batch, doubt) for batch in checks]
+    best = -float("inf")
+
+    def keep_if_best(step: int) -> None:
+        nonlocal best
+        with torch.no_grad():
+            pairs = zip(check_inputs, checks, strict=True)
+            score = task.score(torch.cat([task.losses(averaged(**given), batch) for given, batch in pairs]))
+        run.log(f"{task.role}: step {step}, {time.monotonic() - started:.0f} s, validation {score:.3f} dB")
+        if score > best:
+            best = score
+            recipe = {"steps": earlier_steps + step, "batch": size, "crop": task.crop, "optimiser": "Muon"}
+            recipe |= {
+                "rate": rate,
+                "seed": run.seed,
+                "pictures": len(run.training),
+                "score": round(score, 3),
+            }
+            card = ModelCard(task.role, task.receptive_field, task.alignment, recipe)
+            export(averaged, check_inputs[0], card, file_for(task.role, run.output))
+
+    size = task.batch * (GPU_BATCH_FACTOR if device.type == "cuda" else 1)
+    rate = run.rate or task.rate
+    batches = Batches(Pictures(run.training), task.mix, task.channels, task.crop, size, run.seed + 1)
+    optimisers = Optimisers(network)
+    keep_if_best(0)
+    last_check = time.monotonic()
+    for step, batch in enumerate(batches.stream(earlier_steps, device), 1):
+        done = (step - 1) / run.steps if run.steps else (time.monotonic() - started) / run.seconds
+        if done >= 1:
+            keep_if_best(step - 1)
+            break
+        inputs = task.inputs(batch, doubt)
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
+            output = network(**inputs)
+        network.zero_grad()
+        task.losses(output, batch).mean().backward()
+        if nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
+            optimisers.step(rate * min(step / WARM_UP_STEPS, 1, (1 - done) / DECAY_SHARE))
+        _follow(averaged, network, max(1 - AVERAGING, 10 / (step + 9)))
+        if time.monotonic() - last_check > SECONDS_PER_CHECK and not run.steps:
+            keep_if_best(step)
+            last_check = time.monotonic()
+    return best
+
+
+def _starting_network(task: Task, run: Run, device: torch.device) -> tuple[nn.Module, int]:
+    """The network with the best weights at hand, and how many steps those have had in this role."""
+    network, steps = task.network(), 0
+    if path := run.weights_file(task.role):
+        steps = load_network(path).card.recipe["steps"]
+        network.load_state_dict(read_weights(path))
+    elif path := run.weights_file(task.parent):
+        network.load_state_dict(_inherited(network.state_dict(), read_weights(path), task.channels))
+    return network.to(device, memory_format=torch.channels_last), steps  # type: ignore[call-overload]
+
+
+def _inherited(own: dict[str, Tensor], grey: dict[str, Tensor], channels: int) -> dict[str, Tensor]:
+    """A grey restorer's weights, fitted to see the mean of the channels and to correct them all alike."""
+    fresh_head = own["unet.head.weight"]
+    head = grey["unet.head.weight"].repeat_interleave(channels, 1)[:, : fresh_head.shape[1]] / channels
+    tail = grey["unet.tail.weight"].repeat(channels, 1, 1, 1)
+    return grey | {"unet.head.weight": head + 0.1 * (channels > 1) * fresh_head, "unet.tail.weight": tail}
+
+
+@torch.no_grad()
+def _follow(averaged: nn.Module, network: nn.Module, share: float) -> None:
+    for mean, current in zip(averaged.parameters(), network.parameters(), strict=True):
+        mean.lerp_(current, share)
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
