@@ -95,13 +95,11 @@ class Foreign:
     advice: str
 
 
+_RAW_SUFFIXES = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .mrw .nef .nrw .orf .pef .raf .rw2 .sr2 .srw .x3f"
 FOREIGN = (
     Foreign(
         "a camera RAW file",
-        tuple(
-            f".{s}"
-            for s in "3fr arw cr2 cr3 crw dng erf iiq mrw nef nrw orf pef raf rw2 rwl sr2 srf srw x3f".split()
-        ),  # noqa: SIM905
+        tuple(_RAW_SUFFIXES.split()),
         rb"II\*\x00....CR|....ftypcrx |FUJIFILMCCD-RAW|IIR[OS]|IIU\x00",
         "to 16-bit TIFF first, with darktable or RawTherapee for instance",
     ),

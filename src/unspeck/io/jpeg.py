@@ -87,7 +87,8 @@ def read(path: Path) -> ImageFile:
 def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str]:
     (layer,) = image.layers
     mode = "CMYK" if layer.cmyk else "RGB" if layer.channels == 3 else "L"
-    picture = Image.frombytes(mode, layer.plane_shape[::-1], layer.pixels.tobytes())
+    height, width = layer.plane_shape
+    picture = Image.frombytes(mode, (width, height), layer.pixels.tobytes())
     if not isinstance(image.details, _Details):
         return _write_new(picture, image.metadata, stream)
     details = image.details
@@ -136,7 +137,9 @@ def _steps_at_lowest_quality() -> list[int]:
 
 
 def _split(file: bytes) -> _Parts:
-    metadata, picture, position = [], [], 2
+    metadata: list[bytes] = []
+    picture: list[bytes] = []
+    position = 2
     while marker := _MARKER.search(file, position):
         start, kind = marker.start(), file[marker.start() + 1]
         if picture and picture[-1][1] == _SCAN:
@@ -159,7 +162,7 @@ def _other_names(parts: _Parts) -> tuple[str, ...]:
 
 
 def _relocated(segment: bytes, position: int, size: int, details: _Details) -> bytes:
-    """Update the multi-picture list, whose offsets count from its own header, for a main picture's new size."""
+    """Update the multi-picture list, whose offsets count from its own header, to the new size."""
     header_at = 8
     body = io.BytesIO(segment[header_at:])
     directory = TiffImagePlugin.ImageFileDirectory_v2(body.read(8))

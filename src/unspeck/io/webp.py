@@ -1,4 +1,4 @@
-"""WebP. Pillow codes each frame; the container is put together here, so that no frame is merged or cropped."""
+"""WebP. Pillow codes each frame; the container is built here, so that no frame is merged or cropped."""
 
 import io
 import struct
@@ -27,6 +27,8 @@ _KNOWN = (*_BITSTREAM, b"VP8X", b"ICCP", b"ANIM", b"ANMF", b"EXIF", b"XMP ")
 class _Details:
     background: bytes = bytes(4)
     unknown_chunks: bytes = b""
+    exif: bytes | None = None
+    """As it was stored: some programs add JPEG's prefix."""
 
 
 def read(path: Path) -> ImageFile:
@@ -56,7 +58,7 @@ def read(path: Path) -> ImageFile:
         timing=Timing(tuple(milliseconds), picture.info["loop"]) if animated else None,
         others=("private WebP chunks",) if unknown else (),
     )
-    details = _Details(found.get(b"ANIM", bytes(4))[:4], unknown)
+    details = _Details(found.get(b"ANIM", bytes(4))[:4], unknown, found.get(b"EXIF"))
     return ImageFile(path, WEBP, (layer,), metadata, lossy=b"VP8L" not in found, details=details)
 
 
@@ -80,7 +82,11 @@ def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str
     features = {32: icc, 16: layer.alpha is not None, 8: metadata.exif, 4: metadata.xmp, 2: timing}
     flags = sum(bit for bit, present in features.items() if present)
     parts = [_chunk(b"VP8X", struct.pack("<I", flags) + size), _chunk(b"ICCP", icc), body]
-    parts += [_chunk(b"EXIF", metadata.exif), _chunk(b"XMP ", metadata.xmp), details.unknown_chunks]
+    parts += [
+        _chunk(b"EXIF", details.exif or metadata.exif),
+        _chunk(b"XMP ", metadata.xmp),
+        details.unknown_chunks,
+    ]
     stream.write(_chunk(b"RIFF", b"WEBP" + b"".join(parts)))
     return ["Not carried over: grey ICC profile."] if metadata.icc and not icc else []
 

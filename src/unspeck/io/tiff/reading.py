@@ -2,8 +2,10 @@
 
 import struct
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from PIL import ExifTags, Image
+from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from tifffile import COMPRESSION, RESUNIT, TiffFile, TiffPage
 
 from unspeck.errors import UnspeckError
@@ -14,7 +16,7 @@ from unspeck.io.tiff import tags
 from unspeck.io.tiff.stacks import Stack, opened, stacks_of
 
 _LOSSY = (COMPRESSION.JPEG, COMPRESSION.OJPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.JPEG_2000_LOSSY)
-_INCHES_PER_UNIT = {RESUNIT.INCH: 1.0, RESUNIT.CENTIMETER: 1 / 2.54}
+_INCHES_PER_UNIT: dict[int, float] = {RESUNIT.INCH: 1.0, RESUNIT.CENTIMETER: 1 / 2.54}
 
 
 def read(path: Path) -> ImageFile:
@@ -49,13 +51,18 @@ def metadata_of(file: TiffFile, stacks: list[Stack]) -> Metadata:
         others.append("previews, overviews and mask pages")
     if page.description and not (file.is_ome or file.is_imagej or file.is_shaped):
         others.append("TIFF description")
-    return Metadata(page.iccprofile, exif_of(file, page), xmp, dpi, others=tuple(others))
+    try:
+        exif = exif_of(file, page)
+    except (ValueError, TypeError, struct.error):  # only a conversion needs it, so the file is still usable
+        exif = None
+        others.append("malformed EXIF")
+    return Metadata(page.iccprofile, exif, xmp, dpi, others=tuple(others))
 
 
 def _check_whole(file: TiffFile, stacks: list[Stack]) -> None:
     """tifffile only logs a broken chain of pages or a short stack, and returns what it could read."""
     handle = file.filehandle
-    handle.seek(file.pages.next_page_offset)
+    handle.seek(file.pages.next_page_offset or 0)
     (following,) = struct.unpack(file.tiff.offsetformat, handle.read(file.tiff.offsetsize))
     ends = (
         offset + count
@@ -78,11 +85,21 @@ def exif_of(file: TiffFile, page: TiffPage) -> bytes | None:
     present = [code for code in (*tags.DESCRIPTIVE, *tags.EXIF_POINTERS) if code in page.tags]
     if not present:
         return None
-    source, exif = Image.Exif(), Image.Exif()
-    source.bigtiff, source.endian = file.is_bigtiff, file.byteorder
+    exif = Image.Exif()
     with Path(file.filehandle.path).open("rb") as stream:
-        source.load_from_fp(stream, page.offset)
+        entries = _entries(file, stream, page.offset)
         for code in present:
-            exif[code] = dict(source.get_ifd(code)) if code in tags.EXIF_POINTERS else source[code]
-    exif.get(ExifTags.IFD.Exif, {}).pop(ExifTags.IFD.Interop, None)  # an offset into the old file
+            is_pointer = code in tags.EXIF_POINTERS
+            if code in entries:
+                exif[code] = _entries(file, stream, entries[code]) if is_pointer else entries[code]
     return exif.tobytes().removeprefix(b"Exif\0\0")
+
+
+def _entries(file: TiffFile, stream: BinaryIO, offset: int) -> dict[int, Any]:
+    """Read a directory as Pillow's values, leaving out the one entry that is an offset into this file."""
+    # Pillow recognises BigTIFF only from a little-endian header, but takes the byte order separately.
+    header = b"II+\0" + bytes(12) if file.is_bigtiff else b"II*\0" + bytes(4)
+    directory = ImageFileDirectory_v2(header, prefix=b"II" if file.byteorder == "<" else b"MM")
+    stream.seek(offset)
+    directory.load(stream)
+    return {code: directory[code] for code in directory if code != ExifTags.IFD.Interop}

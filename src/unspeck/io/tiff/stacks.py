@@ -14,7 +14,6 @@ from unspeck.errors import UnspeckError
 from unspeck.io.image import Layer
 from unspeck.io.tiff.tags import GDAL_NODATA
 
-
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _UNNAMED_AXES = set("QI")
 _JPEGS = (COMPRESSION.JPEG, COMPRESSION.OJPEG)

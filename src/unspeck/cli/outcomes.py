@@ -1,0 +1,72 @@
+"""Showing a batch as it runs."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import typer
+
+from unspeck.cli.messages import complain, say
+
+if TYPE_CHECKING:
+    from unspeck.files import Outcome
+
+
+def show_outcomes(outcomes: Iterable["Outcome"], total: int, *, as_json: bool) -> None:
+    """Report each file as it ends, and exit with status 1 if any failed."""
+    statuses: Counter[str] = Counter()
+    for outcome in _with_progress_bar(outcomes, total):
+        statuses[outcome.status] += 1
+        if as_json:
+            print(json.dumps(_as_record(outcome)), flush=True)
+        elif outcome.status == "written":
+            remark = "" if outcome.changed_pixels else " (no pixel changed)"
+            say(f"{outcome.source} -> {outcome.target}{remark}")
+        for note in outcome.notes:
+            complain(f"{outcome.source}: {note}")
+        if outcome.error:
+            complain(outcome.error)
+    if not as_json and (total > 1 or statuses["skipped"]):
+        say(", ".join(f"{statuses[status]} {status}" for status in ("written", "skipped", "failed")))
+    if statuses["failed"]:
+        raise typer.Exit(1)
+
+
+def _as_record(outcome: "Outcome") -> dict[str, object]:
+    return {
+        "input": str(outcome.source),
+        "output": None if outcome.status == "failed" else str(outcome.target),
+        "status": outcome.status,
+        "pixels": outcome.pixels,
+        "changed_pixels": outcome.changed_pixels,
+        "notes": outcome.notes,
+        "error": outcome.error,
+    }
+
+
+def _with_progress_bar(outcomes: Iterable["Outcome"], total: int) -> Iterator["Outcome"]:
+    if not sys.stderr.isatty():
+        yield from outcomes
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeRemainingColumn
+
+    columns = (SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    # Lines are routed above the bar, but not out of a pipe or file that standard output goes to.
+    bar = Progress(
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        speed_estimate_period=600,
+    )
+    with bar:
+        files = bar.add_task("", total=total)
+        skipped = 0
+        for outcome in outcomes:
+            skipped += outcome.status == "skipped"  # they take no time, and would spoil the estimate
+            bar.update(files, total=total - skipped, advance=outcome.status != "skipped")
+            yield outcome

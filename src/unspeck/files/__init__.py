@@ -1,0 +1,20 @@
+"""From file to file: one image or a batch. The command is a thin layer over this."""
+
+from unspeck.files.batch import Outcome, run_batch, run_job
+from unspeck.files.comparing import Comparison, compare_files
+from unspeck.files.planning import Job, plan_jobs
+from unspeck.files.tasks import AddNoise, Clean, Selection, Task
+
+__all__ = [
+    "AddNoise",
+    "Clean",
+    "Comparison",
+    "Job",
+    "Outcome",
+    "Selection",
+    "Task",
+    "compare_files",
+    "plan_jobs",
+    "run_batch",
+    "run_job",
+]

@@ -1,0 +1,149 @@
+"""Which files are read and where each result goes, settled before any work starts."""
+
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from unspeck import io
+from unspeck.errors import UnspeckError
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    target: Path
+    overwrite: bool = False
+    skip_existing: bool = False
+
+
+def plan_jobs(
+    inputs: Sequence[Path],
+    output: str | None = None,
+    *,
+    label: str = "clean",
+    recursive: bool = False,
+    exact: bool = False,
+    overwrite: bool = False,
+    skip_existing: bool = False,
+    also_read: Sequence[Path] = (),
+) -> list[Job]:
+    """Pair each input file with its output, or refuse a plan that would lose a file.
+
+    `output` is a file or a folder; it is text so that a final slash can mark a folder. Without it,
+    `label` goes before each suffix. `exact` gives JPEG inputs a lossless suffix. `also_read` are further
+    inputs, such as masks, which are neither processed nor replaced.
+    """
+    if overwrite and skip_existing:
+        raise UnspeckError("Give --overwrite or --skip-existing, not both.")
+    if output is not None and not _names_folder(output, inputs):
+        pairs = [(inputs[0], Path(output))]
+    else:
+        folder = None if output is None else Path(output)
+        pairs = [
+            (source, _target(source, relative, folder, label, exact))
+            for source, relative in _sources(inputs, recursive, label, folder, also_read)
+        ]
+        if folder is None and skip_existing:  # a shell pattern also matches the results so far
+            results = {target for _, target in pairs}
+            pairs = [(source, target) for source, target in pairs if source not in results]
+    pairs = list(
+        {
+            (os.path.realpath(source), os.path.realpath(target)): (source, target) for source, target in pairs
+        }.values()
+    )
+    _refuse_shared_targets(pairs)
+    _refuse_replacing([*(source for source, _ in pairs), *also_read], [target for _, target in pairs])
+    return [Job(source, target, overwrite, skip_existing) for source, target in pairs]
+
+
+def _names_folder(output: str, inputs: Sequence[Path]) -> bool:
+    path = Path(output)
+    if output.endswith(("/", os.sep)) or path.is_dir():
+        return True
+    if len(inputs) == 1 and not inputs[0].is_dir() and (path.suffix or path.exists()):
+        return False
+    if path.exists() or io.has_image_suffix(path):
+        raise UnspeckError(f"The output {path} is one file, but a batch needs a folder.")
+    return True
+
+
+def _sources(
+    inputs: Sequence[Path], recursive: bool, label: str, output: Path | None, also_read: Sequence[Path]
+) -> Iterator[tuple[Path, Path]]:
+    """Yield each file with its path below the folder that it was found in."""
+    passed_over = {os.path.realpath(path) for path in (*also_read, *([output] if output else []))}
+    for given in inputs:
+        if not given.is_dir():
+            yield given, Path(given.name)
+            continue
+        found = [
+            path
+            for path in _images_in(given, recursive, passed_over)
+            if not io.split_name(path)[0].lower().endswith(f".{label}")
+        ]
+        if not found:
+            hint = "" if recursive else "; --recursive looks in its subfolders"
+            raise UnspeckError(f"The folder {given} holds no image files to work on{hint}.")
+        yield from ((path, path.relative_to(given)) for path in found)
+
+
+def _images_in(folder: Path, recursive: bool, passed_over: set[str]) -> Iterator[Path]:
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError as error:
+        raise UnspeckError(f"Cannot list the folder {folder}: {error.strerror}.") from error
+    for path in entries:
+        if path.name.startswith(".") or os.path.realpath(path) in passed_over:
+            continue
+        if not path.is_dir():
+            if io.has_image_suffix(path):
+                yield path
+        elif recursive and not path.is_symlink():
+            yield from _images_in(path, recursive, passed_over)
+
+
+def _target(source: Path, relative: Path, folder: Path | None, label: str, exact: bool) -> Path:
+    stem, suffix = io.split_name(source)
+    if exact:
+        with suppress(UnspeckError):  # a bad file is reported in its turn
+            suffix = io.exact_suffix(source)
+    if folder is None:
+        return source.parent / f"{stem}.{label}{suffix}"
+    return folder / relative.parent / f"{stem}{suffix}"
+
+
+def _refuse_shared_targets(pairs: Sequence[tuple[Path, Path]]) -> None:
+    """Many disks ignore case and accents' encoding, unless the two inputs prove that theirs does not."""
+    earlier: dict[str, list[tuple[Path, Path]]] = {}
+    for source, target in pairs:
+        alike = earlier.setdefault(_folded(target), [])
+        for other_source, other_target in alike:
+            if target == other_target or _folded(source) != _folded(other_source):
+                raise UnspeckError(f"{other_source} and {source} would both be written to {target}.")
+        alike.append((source, target))
+
+
+def _folded(path: Path) -> str:
+    return unicodedata.normalize("NFC", str(Path(os.path.realpath(path.parent), path.name))).casefold()
+
+
+def _refuse_replacing(inputs: Sequence[Path], targets: Sequence[Path]) -> None:
+    by_identity = {_identity(path): path for path in inputs}
+    for target in targets:
+        if (identity := _identity(target)) and identity in by_identity:
+            raise UnspeckError(
+                f"The output {target} is the input {by_identity[identity]}, which is never replaced."
+            )
+
+
+def _identity(path: Path) -> tuple[int, int] | str | None:
+    """The same for every name of a file, hard and symbolic links included; None where there is no file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # Some network and FAT drivers number no files.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.normcase(os.path.realpath(path))
