@@ -12,7 +12,7 @@ WINDOWS_PER_RUN = 128
 
 
 def restore_around(restorer: Network, image: NDArray, doubt: NDArray, impulses: Flags) -> NDArray[np.float32]:
-    """Restores each cell that holds an impulse from the eight cells around it. Sides are multiples of CELL."""
+    """Restores each cell that holds an impulse from the cells around it. Sides are multiples of CELL."""
     restored = image.copy()
     channels, rows, columns = image.shape
     cells = restored.reshape(channels, rows // CELL, CELL, columns // CELL, CELL).transpose(1, 3, 0, 2, 4)

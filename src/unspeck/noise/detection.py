@@ -13,8 +13,8 @@ from unspeck.noise.spots import find_spots
 from unspeck.runtime.sessions import network_for
 from unspeck.units import Units
 
-FIRST_GUESS = 0.004
-TRIAL_PLANES = 36
+DOUBTED_PER_PLAIN = 10
+TRIAL_PLANES = 64
 LEAST_RATE = 2e-5
 UNKNOWN_INTENSITY = 100.0
 
@@ -59,56 +59,58 @@ class Detection:
 
 
 def measure_impulses(survey: Survey, model: Path | None) -> tuple[Detection, NDArray[np.float32]]:
-    """The detector for this frame, and its doubt of the survey's samples.
-
-    The rates of impulses outside the spots come from expectation-maximisation: detect, count, detect again.
-    """
+    """The detector for this frame, and its doubt of the survey's samples."""
     ceiling = photon_ceiling(survey)
-    spots = tuple(spot for spot in find_spots(survey) if spot.high > ceiling)
-    impulses = Impulses(spots, FIRST_GUESS, FIRST_GUESS)
-    ordinary = ~survey.unknown & (impulses.spot_map(survey.values) == 0)
-    others = survey.values[ordinary]
+    impulses = Impulses(tuple(spot for spot in find_spots(survey) if spot.high > ceiling), counted=False)
+    values, unknown = (each.reshape(-1, *each.shape[2:]) for each in (survey.values, survey.unknown))
+    ordinary = ~unknown & (impulses.spot_map(values) == 0)
+    others = values[ordinary]
     span = 1.05 * Units.of(others).span if others.size and np.ptp(others) else 1.0
     detection = Detection(impulses, span, ceiling, model)
 
-    values, unknown, ordinary = (
-        each.reshape(-1, *each.shape[2:]) for each in (survey.values, survey.unknown, ordinary)
-    )
     trial = np.unique(np.linspace(0, len(values) - 1, TRIAL_PLANES).astype(int))
-    for _ in range(3):
-        doubt = detection.doubt(values[trial], unknown[trial])
-        before, detection = detection, _recounted(detection, values[trial], doubt, ordinary[trial])
-        if abs(detection.impulses.density - before.impulses.density) < 0.025:
-            break
+    untold = detection.doubt(values[trial], unknown[trial]) * ordinary[trial]
+    rate, bright = _rate_in_plain_places(untold), _bright_share(values[trial], untold)
+    detection = replace(detection, impulses=Impulses(impulses.spots, rate * bright, rate * (1 - bright)))
+
     doubt = detection.doubt(values, unknown)
-    detection = _recounted(detection, values, doubt, ordinary)
-    return _with_caution(detection, doubt[ordinary]), doubt.reshape(survey.values.shape)
+    known = max(np.count_nonzero(~unknown), 1)
+    spots = tuple(
+        replace(spot, density=float(doubt[~unknown & spot.holds(values)].sum()) / known)
+        for spot in impulses.spots
+    )
+    detection = replace(detection, impulses=replace(detection.impulses, spots=spots))
+    return _with_caution(detection, doubt[ordinary], known), doubt.reshape(survey.values.shape)
 
 
-def _recounted(detection: Detection, planes: NDArray, doubt: NDArray, ordinary: Flags) -> Detection:
-    blame, trust = doubt * ordinary, 1.0001 - doubt
+def _rate_in_plain_places(doubt: NDArray[np.float32]) -> float:
+    """Impulses fall everywhere alike, so the patches where the detector is surest give their rate best."""
+    weights = (np.mean(doubt * (1 - doubt), (1, 2)) + 0.002) ** -1
+    rate = float(np.average(doubt.mean((1, 2)), weights=weights))
+    # Strong grain makes every sample a little doubtful, but none of them plainly an impulse.
+    return min(rate, DOUBTED_PER_PLAIN * float(np.average((doubt > 0.9).mean((1, 2)), weights=weights)))
+
+
+def _bright_share(planes: NDArray, doubt: NDArray) -> float:
+    trust, blame = 1.0001 - doubt, doubt * doubt
     blocks = (len(planes), planes.shape[1] // 4, 4, planes.shape[2] // 4, 4)
     total, weight = (
         each.reshape(blocks).sum(2).sum(3)[:, :, None, :, None] for each in (planes * trust, trust)
     )
     brighter = (planes.reshape(blocks) > total / weight).reshape(planes.shape)
-    bright, either = float((blame * brighter).mean()), float(blame.mean())
-    return replace(
-        detection, impulses=replace(detection.impulses, bright=bright, dark=max(either - bright, 0))
-    )
+    return float((blame[brighter].sum() + 0.5) / (blame.sum() + 1))
 
 
-def _with_caution(detection: Detection, doubt: NDArray[np.float32]) -> Detection:
-    """Carries the count on below the lowest rate that the detector can be told."""
+def _with_caution(detection: Detection, doubt: NDArray[np.float32], samples: int) -> Detection:
+    """Counts rare impulses by expectation-maximisation, below the lowest rate that the detector can be told."""
     impulses = detection.impulses
-    rate = impulses.bright + impulses.dark
-    if not 0 < rate < 2 * RAREST:
+    told = float(impulses.rates().sum())
+    if impulses.bright + impulses.dark > 3 * RAREST:
         return detection
-    suspects = doubt[doubt > 0.01].astype(np.float64)
-    lower = rate
+    suspects, rate = doubt[doubt > 0.02].astype(np.float64), told
     for _ in range(20):
-        odds = suspects * lower / (2 * RAREST)
-        lower = max(float((odds / (odds + 1 - suspects)).sum()) / doubt.size, LEAST_RATE)
-    share = min(lower / rate, 1)
-    impulses = replace(impulses, bright=impulses.bright * share, dark=impulses.dark * share)
-    return replace(detection, impulses=impulses, caution=max(float(np.log(2 * RAREST / lower)), 0))
+        odds = suspects * rate / told
+        rate = max(float((odds / (odds + 1 - suspects)).sum()) / samples, LEAST_RATE)
+    bright = (impulses.bright + 1e-9) / (impulses.bright + impulses.dark + 2e-9)
+    impulses = replace(impulses, bright=rate * bright, dark=rate * (1 - bright))
+    return replace(detection, impulses=impulses, caution=max(float(np.log(told / rate)), 0))

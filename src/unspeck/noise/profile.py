@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 RAREST = 1e-3
 """The lowest rate of impulses that the detector tells apart from none."""
 
+_UNTOLD = 3.0  # no real rate comes near it
 _NO_LIMIT = 1e30
 
 
@@ -43,6 +44,9 @@ class Spot:
     high: float
     density: float
 
+    def holds(self, values: NDArray) -> NDArray[np.bool_]:
+        return (values >= self.low) & (values <= self.high)
+
 
 @dataclass(frozen=True)
 class Impulses:
@@ -51,6 +55,7 @@ class Impulses:
     spots: tuple[Spot, ...] = ()
     bright: float = 0.0
     dark: float = 0.0
+    counted: bool = True  # False leaves the detector to judge those shares from each neighbourhood
 
     @property
     def density(self) -> float:
@@ -61,8 +66,9 @@ class Impulses:
         intensity = np.zeros(pixels.shape, np.float32)
         for spot in self.spots:
             width = max((spot.high - spot.low) / span, 1 / 256)
-            intensity += ((pixels >= spot.low) & (pixels <= spot.high)) * np.float32(spot.density / width)
+            intensity += spot.holds(pixels) * np.float32(spot.density / width)
         return intensity
 
     def rates(self) -> NDArray[np.float32]:
-        return np.maximum([self.bright, self.dark], RAREST).astype(np.float32)
+        rates = (self.bright, self.dark) if self.counted else (_UNTOLD, _UNTOLD)
+        return np.maximum(rates, RAREST).astype(np.float32)

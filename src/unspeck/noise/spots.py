@@ -4,18 +4,34 @@ Picture values follow their neighbours, and impulses do not. So the density of i
 often that value turns up where nothing around suggests it.
 """
 
+from dataclasses import dataclass
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import Flags, Survey
+from unspeck.frames import PATCHES, Flags, Survey
 from unspeck.noise.profile import Spot
 
 BINS = 256
 BINS_PER_CLASS = 8
-PROMINENCE = 4  # over the rate at which all values stray
+PROMINENCE = 4  # over the rate at which other values stray
 FEWEST_STRAYS = 4
-SPARSEST_JITTERED = 0.004
 FEWEST_WITNESSES = 150
+SPARSEST_JITTERED = 0.004
+WIDEST = 48
+FEW_LEVELS = 16  # in such a frame the values side by side are not alike, so none is compared with another
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class _Planes:
+    values: NDArray[np.float32]
+    known: Flags
+    levels: NDArray[np.float32]
+    bin_width: float
+    background: float  # the rate at which a typical bin strays
 
 
 def find_spots(survey: Survey) -> tuple[Spot, ...]:
@@ -23,88 +39,151 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
     if len(levels) < 2:
         return ()
     values, known = (each.reshape(-1, *each.shape[2:]) for each in (survey.values, ~survey.unknown))
+    if len(values) > 2 * PATCHES:
+        values, known = values[::2], known[::2]
     low, high = levels[np.searchsorted(np.cumsum(counts), np.array([0.0005, 0.9995]) * counts.sum())]
     width = max(np.ceil((high - low) / (BINS - 1) / survey.step - 0.01), 1) * survey.step
     bins = np.clip((values - low + survey.step / 2) / width, 0, BINS - 1).astype(np.uint8)
     rates, strays = _stray_rates(bins, known)
-    background = float(np.median(rates[np.bincount(bins[known], minlength=BINS) > 0])) * (len(levels) > 16)
+    background = float(np.quantile(rates[: int(bins.max()) + 1], 0.3))
+    planes = _Planes(values, known, levels, width, background * (len(levels) > FEW_LEVELS))
 
-    candidates = []
-    for first, last in _plateaus(rates, max(PROMINENCE * background, FEWEST_STRAYS / known.sum())):
-        members = _inner(values)[strays & (_inner(bins) >= first) & (_inner(bins) <= last)]
-        middle = np.sort(members)[len(members) // 2]
-        if np.mean(members == middle) > 0.8:
-            candidates.append((middle, middle))
-        elif last > first:
-            candidates.append((members.min(), members.max()))
-    # A value that is nearly everywhere, or far from the rest, leaves no mark on the binned rates.
-    for value in {levels[0], levels[-1], *levels[np.argsort(counts)[-2:]]}:
-        if not any(start <= value <= stop for start, stop in candidates):
-            candidates.append((value, value))
-
-    spots = []
+    candidates = _candidates(planes, rates, _inner(values)[strays], _inner(bins)[strays], counts)
+    shares = {each: counts[_within(levels, each)].sum() / counts.sum() for each in candidates}
+    spots, informative = [], known.copy()
     margin = max(min(survey.step, width, 1 / BINS) / 2, 1e-6)
-    surroundings = sum(_neighbours(np.clip(values, low, high)))
-    for start, stop in sorted(candidates):
-        density = _density((values >= start) & (values <= stop), known, surroundings - 8 * start)
-        least = PROMINENCE * background if start == stop else SPARSEST_JITTERED
-        if density > least:
-            spots.append(Spot(float(start) - margin, float(stop) + margin, density))
-    return tuple(spots)
+    for candidate in sorted(candidates, key=shares.__getitem__, reverse=True):
+        inside = _within(values, candidate)
+        density = _density(planes, candidate, inside, informative)
+        dominant = all(shares[candidate] > 1.3 * shares[other] for other in candidates if other != candidate)
+        # A flat frame's own level does not follow its neighbours either, but then nothing else does.
+        if density and not (density > 0.25 and dominant and not _is_picture(values, known & ~inside)):
+            spots.append(Spot(candidate[0] - margin, candidate[1] + margin, density))
+            informative &= ~inside
+    return tuple(sorted(spots, key=lambda spot: spot.low))
 
 
 def _stray_rates(bins: NDArray[np.uint8], known: Flags) -> tuple[NDArray[np.float64], Flags]:
     """For each bin, the share that it takes of the samples with no neighbour near it; and those strays."""
-    classes = bins // BINS_PER_CLASS
-    own = np.uint32(1) << classes.astype(np.uint32)
-    nearby = np.bitwise_or.reduce(_neighbours(own | own << 1 | own >> 1))[_inner(known)]
-    strays = _inner(known).copy()
-    strays[_inner(known)] = nearby & _inner(own)[_inner(known)] == 0
-    chances = [np.count_nonzero(nearby & np.uint32(1 << each) == 0) for each in range(BINS // BINS_PER_CLASS)]
+    own = np.uint32(1) << (bins // BINS_PER_CLASS).astype(np.uint32)
+    nearby = reduce(np.bitwise_or, _neighbours(own | own << 1 | own >> 1))
+    nearby[~_inner(known)] = np.iinfo(np.uint32).max
+    strays = nearby & _inner(own) == 0
+    some = nearby.ravel()[::5]
+    chances = [
+        5 * np.count_nonzero(some & np.uint32(1 << each) == 0) for each in range(BINS // BINS_PER_CLASS)
+    ]
     found = np.bincount(_inner(bins)[strays], minlength=BINS)
     return found / np.maximum(np.repeat(chances, BINS_PER_CLASS), FEWEST_WITNESSES), strays
 
 
+def _candidates(
+    planes: _Planes, rates: NDArray, stray_values: NDArray, stray_bins: NDArray, counts: NDArray
+) -> list[Range]:
+    candidates = []
+    for first, last in _plateaus(
+        rates, max(PROMINENCE * planes.background, FEWEST_STRAYS / planes.known.sum())
+    ):
+        members = np.sort(stray_values[_within(stray_bins, (first, last))])
+        middle = float(members[len(members) // 2])
+        if np.mean(members == middle) > 0.8:
+            candidates.append((middle, middle))
+        elif last > first:
+            candidates.append((float(members[0]), float(members[-1])))
+    # A value that is nearly everywhere, or far from the rest, leaves no mark on the binned rates.
+    for value in planes.levels[[0, -1, *np.argsort(counts)[-2:]]].tolist():
+        if not any(low <= value <= high for low, high in candidates):
+            candidates.append((value, value))
+    return candidates
+
+
 def _plateaus(rates: NDArray[np.float64], floor: float) -> list[tuple[int, int]]:
     """The few highest runs of bins that stand well above the bins on both sides."""
-    rates, runs = rates.copy(), []
+    remaining, runs = rates.copy(), []
     for _ in range(4):
-        first = last = peak = int(rates.argmax())
-        if rates[peak] <= floor:
+        peak = int(remaining.argmax())
+        if remaining[peak] <= floor:
             break
-        while first > 0 and rates[first - 1] > _edge(rates[first : last + 1], floor):
+        # Jitter that is clipped piles up in one bin, so the plateau's height is read beside the peak.
+        height = max(remaining[max(peak - 2, 0) : peak].sum(), remaining[peak + 1 : peak + 3].sum()) / 2
+        edge = max(0.6 * floor, 0.35 * height, 0.03 * remaining[peak])
+        first = last = peak
+        while first > 0 and remaining[first - 1] > edge:
             first -= 1
-        while last < BINS - 1 and rates[last + 1] > _edge(rates[first : last + 1], floor):
+        while last < BINS - 1 and remaining[last + 1] > edge:
             last += 1
         beside = max(rates[max(first - 5, 0) : first].sum(), rates[last + 1 : last + 6].sum()) / 5
-        if rates[first : last + 1].mean() > PROMINENCE * beside or first == last:
-            runs.append((first, last))
-        rates[first : last + 1] = 0
+        sheer = np.median(rates[first : last + 1]) > 0.8 * PROMINENCE * beside
+        runs.append((first, last) if sheer and last - first < WIDEST else (peak, peak))
+        remaining[first : last + 1] = 0
     return runs
 
 
-def _edge(run: NDArray[np.float64], floor: float) -> float:
-    return max(0.6 * floor, 0.04 * float(run.min()))
+def _density(planes: _Planes, candidate: Range, inside: Flags, informative: Flags) -> float:
+    """The candidate's density as impulses, or 0 if the picture or its grain explains it."""
+    offsets = np.abs(planes.values - np.float32(np.mean(candidate)))
+    gaps = offsets.copy()
+    gaps[~informative], gaps[inside] = np.inf, 0
+    ring = _neighbours(gaps)
+    for neighbours in (ring, [ring[side] for side in (1, 3, 4, 6)]):  # dense impulses leave few whole rings
+        nearest = reduce(np.minimum, neighbours)
+        usable = _inner(planes.known) & (nearest > 0) & (nearest < np.inf)
+        if np.count_nonzero(usable) > 6 * FEWEST_WITNESSES:
+            break
+    if np.count_nonzero(usable) < min(FEWEST_WITNESSES, usable.size // 4):
+        share = np.count_nonzero(inside) / np.count_nonzero(planes.known)  # it is beside every sample
+        return share if 0.25 < share < 0.975 and not _clusters(planes.known & ~inside) else 0.0
+
+    witnesses = _witnesses(nearest[usable], _inner(inside)[usable])
+    found = np.count_nonzero(_inner(inside)[usable][witnesses])
+    density = found / max(np.count_nonzero(witnesses), 1)
+    rivals = _inner(gaps)[usable][witnesses]
+    return density if found >= FEWEST_STRAYS and density > _explained(planes, candidate, rivals) else 0.0
 
 
-def _density(inside: Flags, known: Flags, offset: NDArray[np.float32]) -> float:
-    """The share of samples inside a spot, among those whose surroundings point most firmly elsewhere."""
-    usable = _inner(known)
-    company = sum(_neighbours(inside.view(np.uint8)))[usable]  # type: ignore[index]
-    centres, distance = _inner(inside)[usable], np.abs(offset[usable])
-    enough = min(FEWEST_WITNESSES, len(centres) // 4)
-    most_company = int(np.searchsorted(np.cumsum(np.bincount(company)), enough))
-    witnesses = company <= most_company
-    if not witnesses.any():
+def _witnesses(nearest: NDArray, inside: Flags) -> Flags:
+    """The samples whose neighbours are farthest from a spot: fewer, while that makes the spot rarer."""
+    some = np.sort(nearest[:: len(nearest) // 8192 + 1])
+    chosen = np.ones(len(nearest), bool)
+    for share in (0.3, 0.08, 0.02, 0.005):
+        if share * len(nearest) < FEWEST_WITNESSES:
+            break
+        farther = nearest >= some[int((1 - share) * len(some))]
+        expected = inside[chosen].mean() * np.count_nonzero(farther)
+        if share == 0.3 or np.count_nonzero(inside & farther) < expected - 2.5 * expected**0.5:
+            chosen = farther
+    return chosen
+
+
+def _explained(planes: _Planes, candidate: Range, rivals: NDArray) -> float:
+    """The density that the values next to a candidate would account for. `rivals` are distances from it."""
+    if candidate[0] < candidate[1]:
+        return SPARSEST_JITTERED
+    others = rivals[(rivals > 0) & (rivals < np.inf)]
+    if len(planes.levels) <= FEW_LEVELS or not others.size:
         return 0.0
-    if most_company:
-        # The value is everywhere. If it is an impulse, it is as common here as anywhere else.
-        density = float(centres[witnesses].mean())
-        return float(centres.mean()) if density > 0.85 * centres.mean() and centres.mean() < 0.975 else 0.0
-    share = min(max(0.3, 3000 / witnesses.sum()), 1)
-    witnesses &= distance >= np.quantile(distance[witnesses], 1 - share)
-    found = np.count_nonzero(centres[witnesses])
-    return found / np.count_nonzero(witnesses) if found >= FEWEST_STRAYS else 0.0
+    beside = np.count_nonzero(others < 3.5 * planes.bin_width) / 4 / len(rivals)
+    explained = PROMINENCE * max(planes.background, beside)
+    if candidate[0] in planes.levels[[0, -1]]:  # clipping piles the whole tail of the grain up here
+        reach = np.median(others) / 4
+        tail = np.count_nonzero(others <= reach) / len(rivals) - planes.background * reach / planes.bin_width
+        explained = max(explained, min(9 * tail, 250 * beside))
+    return explained
+
+
+def _clusters(flags: Flags) -> bool:
+    return bool(np.mean(flags[:, 1:] & flags[:, :-1]) > 1.3 * flags.mean() ** 2)
+
+
+def _is_picture(values: NDArray, usable: Flags) -> bool:
+    """Whether neighbours are more alike than samples far apart."""
+    pairs = usable[..., 1:] & usable[..., :-1]
+    left, right = values[..., :-1][pairs], values[..., 1:][pairs]
+    return bool(np.abs(left - right).sum() < 0.7 * np.abs(left - np.roll(right, len(right) // 3)).sum())
+
+
+def _within(values: NDArray, bounds: Range) -> Flags:
+    return (values >= bounds[0]) & (values <= bounds[1])
 
 
 def _inner(planes: NDArray) -> NDArray:

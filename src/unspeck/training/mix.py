@@ -41,6 +41,7 @@ class Mix:
     graphics: float = 0.08
     science: float = 0.04
     faint: float = 0.12  # the chance of barely visible grain
+    untold: float = 0.0  # the chance that the detector is not told the rates of impulses
 
 
 class Sample(NamedTuple):
@@ -54,6 +55,7 @@ class Sample(NamedTuple):
     spots: NDArray
     rates: NDArray
     span: NDArray
+    unlisted: NDArray  # the share of samples that are impulses outside the spots
     typical_error: NDArray  # about the mean squared error that a good restorer leaves
 
 
@@ -85,7 +87,7 @@ def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Gen
     span = 255 * rng.uniform(0.7, 1.05) + 3 * sigma * (not eight_bit)
     if from_sensor or (not recipes and rng.random() < 0.3):
         span = max(float(np.ptp(np.percentile(noisy, [1, 99]))), 2) * log_uniform(rng, 1, 4)
-    prior = _prior_as_measured(recipes, noisy, clean, bad, span, rng)
+    prior = _prior_as_measured(recipes, noisy, clean, bad, span, mix.untold, rng)
     density = min(float(bad.mean()), 0.95) * (1 if kind in ("fixed", "jittered") else 2)
     fill_error = 70 * density / (1 - 0.8 * min(density, 1)) * (0.1 if crop.scientific else 1)
     fields = (
@@ -97,6 +99,7 @@ def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Gen
         prior.spot_map(noisy, span),
         prior.rates(),
         span,
+        prior.bright + prior.dark,
         min(3.2 * sigma, 0.4 * sigma**2) / channels**0.4 + fill_error / channels**0.8 + 0.01,
     )
     return Sample(*(np.asarray(field, np.float32) for field in fields))
@@ -189,7 +192,13 @@ def _holes(shape: tuple[int, ...], rng: Generator) -> NDArray[np.bool_]:
 
 
 def _prior_as_measured(
-    recipes: list[Noise], noisy: Planes, clean: Planes, bad: NDArray[np.bool_], span: float, rng: Generator
+    recipes: list[Noise],
+    noisy: Planes,
+    clean: Planes,
+    bad: NDArray[np.bool_],
+    span: float,
+    untold: float,
+    rng: Generator,
 ) -> Impulses:
     """What measuring the whole frame would say of these impulses, errors included."""
     spots = []
@@ -208,6 +217,7 @@ def _prior_as_measured(
     rates = np.array([np.mean(others & (noisy > clean)), np.mean(others & (noisy < clean))])
     if any(recipe.density and not recipe.values for recipe in recipes):
         rates += rng.random() ** 0.5 * (rates.mean() - rates)  # the frame is not as bright as this crop
-    # One crop in eight gets a wild guess, as measuring starts from one.
-    rates = np.full(2, log_uniform(rng, 0.001, 0.05)) if rng.random() < 0.12 else rates + 5e-4
-    return Impulses(tuple(spots), *(rates * rng.lognormal(-0.05, 0.25, 2)))
+    bright, dark = (rates * rng.lognormal(-0.05, 0.2) + log_uniform(rng, 1e-4, 3e-3)) * rng.lognormal(
+        0, 0.2, 2
+    )
+    return Impulses(tuple(spots), bright, dark, counted=rng.random() > untold)

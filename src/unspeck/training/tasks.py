@@ -56,7 +56,7 @@ class Detection(Task):
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
         entropy = F.binary_cross_entropy_with_logits(output, batch.bad, reduction="none").mean((1, 2, 3))
         # Otherwise the crops with the most impulses would drown those with few.
-        return entropy * (batch.rates.sum(1) + 0.01).rsqrt()
+        return entropy * (batch.unlisted + 0.03).rsqrt()
 
     def score(self, losses: Tensor) -> float:
         return super().score(losses.mean().log())
@@ -126,7 +126,7 @@ def doubt_from(detector: nn.Module | None) -> Doubt:
 
 
 _DETECTOR_MIX = Mix(
-    GrainShares(58, 27, 10, 5), ImpulseShares(15, 11, 15, 35, 8, 16, 0), sparse=0.2, graphics=0.12
+    GrainShares(58, 27, 10, 5), ImpulseShares(18, 9, 13, 38, 7, 15, 0), sparse=0.15, graphics=0.1, untold=0.25
 )
 _METER_MIX = Mix(GrainShares(18, 50, 16, 16), ImpulseShares(58, 19, 4, 10, 4, 5, 0), sparse=0.1, faint=0.3)
 _FILL_MIX = Mix(GrainShares(97, 3, 0, 0), ImpulseShares(0, 58, 10, 25, 2, 2, 3), sparse=0.03, science=0.01)

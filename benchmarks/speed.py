@@ -1,0 +1,83 @@
+"""Times the whole blind call beside its peers, in one run: `python benchmarks/speed.py`."""
+
+import time
+from functools import cache, partial
+
+import numpy as np
+import peers
+from numpy.typing import NDArray
+from skimage import color, data
+
+import unspeck
+
+SMALL, LARGE = (512, 512), (1504, 2000)
+NOISES = {
+    "grain": {"sigma": 25},
+    "impulses": {"density": 0.2, "values": (16, 239)},
+    "both": {"sigma": 15, "density": 0.2, "values": (16, 239)},
+}
+
+
+def noisy(shape: tuple[int, int], channels: int, noise: str) -> NDArray:
+    photograph = np.tile(data.astronaut(), (3, 4, 1))[: shape[0], : shape[1]]
+    clean = photograph if channels == 3 else np.rint(255 * color.rgb2gray(photograph)).astype(np.uint8)
+    if noise == "sparse defects":
+        return unspeck.add_noise(clean * np.float32(8) + 100, gain=1, sigma=5, hot=2e-4, tracks=5, seed=0)
+    return unspeck.add_noise(clean, seed=0, **NOISES[noise])
+
+
+def rate(denoise: peers.Denoiser, image: NDArray) -> float:
+    """Megapixels a second: the best of up to five runs within about eight seconds, once warm."""
+    denoise(image[:128, :128].copy())
+    times: list[float] = []
+    while len(times) < 2 or (len(times) < 5 and sum(times) < 8):
+        start = time.perf_counter()
+        denoise(image)
+        times.append(time.perf_counter() - start)
+    return image.shape[0] * image.shape[1] / min(times) / 1e6
+
+
+@cache
+def peer_rate(name: str, shape: tuple[int, int], channels: int) -> float:
+    makers = {
+        "FFDNet graph": partial(peers.ffdnet, channels),
+        "DRUNet graph": peers.drunet,
+        "BM3D": lambda: peers.bm3d,
+        "OpenCV NL-means": lambda: peers.nl_means,
+        "astroscrappy": lambda: peers.astroscrappy,
+    }
+    return rate(
+        makers[name](), noisy(shape, channels, "sparse defects" if name == "astroscrappy" else "grain")
+    )
+
+
+@cache
+def own_rate(call: str, shape: tuple[int, int], channels: int, noise: str) -> float:
+    function, _, method = call.partition(" ")
+    return rate(partial(getattr(unspeck, function), method=method or "auto"), noisy(shape, channels, noise))
+
+
+def main() -> None:
+    races = [
+        ("denoise", LARGE, channels, noise, "FFDNet graph", 2) for channels in (1, 3) for noise in NOISES
+    ]
+    races += [
+        ("denoise", SMALL, 1, "grain", "FFDNet graph", 2),
+        ("denoise", SMALL, 1, "grain", "BM3D", 40),
+        ("denoise", SMALL, 1, "grain", "DRUNet graph", 30),
+        ("denoise", LARGE, 1, "grain", "OpenCV NL-means", 1),
+        ("denoise sparse", SMALL, 1, "grain", "BM3D", 10),
+        ("remove_impulses", LARGE, 1, "sparse defects", "astroscrappy", 4),
+    ]
+    print(
+        "| Call | Image | Noise | MP/s | Peer | Its MP/s | Ratio | Goal |\n|---|---|---|---|---|---|---|---|"
+    )
+    for call, shape, channels, noise, peer, goal in races:
+        ours, theirs = own_rate(call, shape, channels, noise), peer_rate(peer, shape, channels)
+        image = f"{shape[1]}×{shape[0]} {'grey' if channels == 1 else 'colour'}"
+        figures = f"{ours:.2f} | {peer} | {theirs:.3f} | {ours / theirs:.1f} | {goal}"
+        print(f"| {call} | {image} | {noise} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
