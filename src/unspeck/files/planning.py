@@ -93,8 +93,9 @@ def _sources(
 def _images_in(folder: Path, recursive: bool, passed_over: set[str]) -> Iterator[Path]:
     try:
         entries = sorted(folder.iterdir())
-    except OSError as error:
-        raise UnspeckError(f"Cannot list the folder {folder}: {error.strerror}.") from error
+    except OSError:
+        yield folder  # which then fails like an unreadable file, with its cause, and stops nothing else
+        return
     for path in entries:
         if path.name.startswith(".") or os.path.realpath(path) in passed_over:
             continue

@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from unspeck.errors import UnspeckError
@@ -11,6 +11,7 @@ from unspeck.io.atomic import atomic_output
 from unspeck.io.conversion import check_fit, convert
 from unspeck.io.formats import FORMAT_NAMES, JPEG, NUMBERS, Format, format_named_by, identify, split_name
 from unspeck.io.image import ImageFile, WriteRequest
+from unspeck.io.limits import without_pillows_limit
 
 
 def read(path: str | os.PathLike[str]) -> ImageFile:
@@ -21,7 +22,7 @@ def read(path: str | os.PathLike[str]) -> ImageFile:
     >>> pixels = read("photo.png").pixels  # doctest: +SKIP
     """
     path = Path(path)
-    with _explained(f"Cannot read {path}", "it is damaged, cut short or of an unsupported kind"):
+    with _reading(path):
         image: ImageFile = identify(path).codec.read(path)
         for layer in image.layers:
             if layer.pixels.dtype.name not in NUMBERS:
@@ -45,7 +46,7 @@ def write(
     for formats that record their processing. The file that `image` was read from is never replaced.
     """
     path = Path(path)
-    with _explained(f"Cannot write {path}", "the encoder failed"):
+    with _writing(path):
         if path.exists() and path.samefile(image.path):
             raise UnspeckError("it is the input, which is never replaced")
         target = _target_format(image, path, lossless)
@@ -62,13 +63,13 @@ def write(
 
 def check_writable(image: ImageFile, path: Path, *, lossless: bool = False, dtype: str | None = None) -> None:
     """Refuse now a conversion that `write` would refuse after the work."""
-    with _explained(f"Cannot write {path}", "the encoder failed"):
+    with _writing(path):
         check_fit(image, _target_format(image, path, lossless), dtype)
 
 
 def exact_suffix(path: Path) -> str:
     """The suffix under which a file's pixels can be written exactly: its own, unless it is a JPEG."""
-    with _explained(f"Cannot read {path}", "it is damaged"):
+    with _reading(path):
         if identify(path) is not JPEG:
             return split_name(path)[1]
         return ".tif" if JPEG.codec.is_cmyk(path) else ".png"
@@ -89,6 +90,17 @@ def _packing(path: Path) -> str:
     """The suffix, where it selects a variant of a format and so rules out a plain copy."""
     suffix = path.suffix.lower()
     return suffix if suffix in (".gz", ".fz", ".pbm", ".pgm", ".ppm", ".pam", ".pfm") else ""
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    unexpected = "it is damaged, cut short or of an unsupported kind"
+    with _explained(f"Cannot read {path}", unexpected), without_pillows_limit():
+        yield
+
+
+def _writing(path: Path) -> AbstractContextManager[None]:
+    return _explained(f"Cannot write {path}", "the encoder failed")
 
 
 @contextmanager

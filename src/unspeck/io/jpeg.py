@@ -59,7 +59,6 @@ def is_cmyk(path: Path) -> bool:
 
 
 def read(path: Path) -> ImageFile:
-    # The plugin's class, unlike Image.open, leaves the size limit to us.
     with JpegImageFile(path) as picture:
         check_size(picture.width * picture.height)
         if not picture.quantization:
@@ -96,10 +95,7 @@ def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str
     new = _split(
         _encoded(picture, qtables=[steps], subsampling=details.subsampling, progressive=details.progressive)
     )
-    # The Adobe segment says how the colours are coded, so it must be the encoder's.
-    segments = [segment for segment in details.parts.metadata if segment[1] != _ADOBE]
-    if len(segments) < len(details.parts.metadata):
-        segments += [segment for segment in new.metadata if segment[1] == _ADOBE]
+    segments = [_with_colour_coding(segment, mode) for segment in details.parts.metadata]
     size = 2 + sum(map(len, segments)) + len(new.picture)
     stream.write(b"\xff\xd8")
     for segment in segments:
@@ -123,6 +119,12 @@ def _write_new(picture: Image.Image, metadata: Metadata, stream: BinaryIO) -> li
         dpi=metadata.dpi or (0, 0),
     )
     return not_carried(*too_long)
+
+
+def _with_colour_coding(segment: bytes, mode: str) -> bytes:
+    """Adobe's segment says how colours are coded: Pillow writes RGB as YCbCr, and the rest as it is."""
+    is_adobe = segment[1] == _ADOBE and segment[4:9] == b"Adobe"
+    return segment[:15] + bytes([mode == "RGB"]) + segment[16:] if is_adobe else segment
 
 
 def _encoded(picture: Image.Image, **options: object) -> bytes:

@@ -1,9 +1,11 @@
 """NumPy's own array files."""
 
+import math
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
+from numpy.lib import format as npy_format
 
 from unspeck.errors import UnspeckError
 from unspeck.io.formats import NPY
@@ -12,12 +14,17 @@ from unspeck.io.limits import check_size
 
 
 def read(path: Path) -> ImageFile:
-    mapped = np.load(path, mmap_mode="r", allow_pickle=False)
-    if mapped.ndim < 2 or mapped.size == 0:
-        raise UnspeckError(f"an array of shape {mapped.shape} is not an image")
-    colour = mapped.ndim > 2 and mapped.shape[-1] in (3, 4)
-    check_size(mapped.size // (mapped.shape[-1] if colour else 1))
-    layer = Layer(np.array(mapped), channel_axis=-1 if colour else None, axes_declared=False)
+    with path.open("rb") as stream:
+        is_first_version = npy_format.read_magic(stream) == (1, 0)
+        read_header = (
+            npy_format.read_array_header_1_0 if is_first_version else npy_format.read_array_header_2_0
+        )
+        shape, _, _ = read_header(stream)
+    if len(shape) < 2 or 0 in shape:
+        raise UnspeckError(f"an array of shape {shape} is not an image")
+    colour = len(shape) > 2 and shape[-1] in (3, 4)
+    check_size(math.prod(shape[:-1] if colour else shape))
+    layer = Layer(np.load(path, allow_pickle=False), channel_axis=-1 if colour else None, axes_declared=False)
     return ImageFile(path, NPY, (layer,))
 
 

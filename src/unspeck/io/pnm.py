@@ -33,6 +33,9 @@ def read(path: Path) -> ImageFile:
         check_size(file.width * file.height, file.depth)
         if file.frames > 1:
             raise UnspeckError("it holds several images in a row; split it first, with pamsplit for instance")
+        if file.magicnumber in _FLOAT:  # netpbmfile takes first samples that look like spaces for header
+            latest_start = path.stat().st_size - 4 * file.width * file.height * file.depth
+            file.dataoffset = max(min(file.dataoffset, latest_start), len(file.header.rstrip()) + 1)
         samples = np.atleast_3d(file.asarray())
     samples = samples.astype(samples.dtype.newbyteorder("="))
     if file.magicnumber in _BLACK_IS_ONE:

@@ -54,6 +54,8 @@ def _updated_units(image: ImageFile, history: str) -> Iterator[bytes]:
             if number in edited:
                 compressed = isinstance(unit, fits.CompImageHDU)
                 header = unit.header.copy() if compressed else fits.Header.fromstring(header_bytes)
+                if compressed and "CHECKSUM" in fits.Header.fromstring(header_bytes):
+                    header["CHECKSUM"] = ""  # the table had one, so the new table gets one
                 _add_history(header, history)
                 yield _edited_unit(unit, header, edited[number])
             elif number == 0 and edited:

@@ -7,6 +7,7 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
+from unspeck.errors import UnspeckError
 from unspeck.io.conversion import not_carried
 from unspeck.io.image import ImageFile, Layer, WriteRequest
 from unspeck.io.png import metadata
@@ -26,6 +27,8 @@ def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str
     if details and not timing:
         layer = _with_colour_key(layer, details)
     header = _header(layer)
+    if header.depth < 8 and header.colour_type != GREY:
+        raise UnspeckError("PNG cannot hold colour or alpha at one bit")
     chunks, lost = _kept_chunks(details, header) if details else (metadata.to_chunks(image.metadata), [])
     if timing:
         frames = [_compressed(frame, header.depth) for frame in layer.interleaved()]

@@ -12,7 +12,16 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
-from tifffile import COMPRESSION, PHOTOMETRIC, PREDICTOR, TiffFile, TiffFrame, TiffPage
+from tifffile import (
+    COMPRESSION,
+    FILLORDER,
+    PHOTOMETRIC,
+    PLANARCONFIG,
+    PREDICTOR,
+    TiffFile,
+    TiffFrame,
+    TiffPage,
+)
 
 from unspeck.errors import UnspeckError
 from unspeck.io.image import Layer
@@ -63,7 +72,8 @@ def _replace_page(
     key = page.keyframe
     assert key is not None
     directory = tags.Directory(stream, key.parent.tiff, page.offset)
-    directory.drop(tags.FILL_ORDER)
+    if key.fillorder != FILLORDER.MSB2LSB:
+        directory.drop(tags.FILL_ORDER)
     bits, predictor = key.bitspersample, key.predictor
     if compression != key.compression or compression == COMPRESSION.CCITTFAX4:
         directory.drop(*tags.OF_CODEC, tags.PREDICTOR)
@@ -72,6 +82,8 @@ def _replace_page(
     if to_colour:
         bits = 8 * samples.dtype.itemsize
         directory.drop(*tags.OF_PALETTE)
+        if tags.PLANAR in key.tags:
+            directory.set_shorts(tags.PLANAR, PLANARCONFIG.CONTIG)
         directory.set_shorts(tags.SAMPLES_PER_PIXEL, 3)
         directory.set_shorts(tags.BITS_PER_SAMPLE, bits, bits, bits)
     if to_colour or key.photometric == PHOTOMETRIC.YCBCR:

@@ -1,0 +1,54 @@
+"""From the files of a stack to a defect map on disk."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import unspeck
+from unspeck import io
+from unspeck.errors import UnspeckError
+from unspeck.files.planning import plan_jobs
+from unspeck.files.tasks import Selection
+from unspeck.io.formats import JPEG, NPY
+from unspeck.noise.defects import FRAMES_COMPARED, spread_frames
+
+
+def make_defect_map(
+    inputs: Sequence[Path], output: Path, selection: Selection, overwrite: bool, **options: Any
+) -> NDArray[np.bool_]:
+    """Writes the map as an image that is white at the defects. `options` are those of `find_defects`."""
+    if io.format_named_by(output) in (None, JPEG):
+        raise UnspeckError(f"The map {output} needs the suffix of a lossless format, such as .png or .fits.")
+    sources = [job.source for job in plan_jobs(inputs, label="defects", also_read=[output])]
+    plan_jobs(sources[:1], str(output), also_read=sources)  # refuses to replace a frame
+
+    chosen = [sources[index] for index in spread_frames(len(sources))]
+    stacks = []
+    for path in chosen:
+        layer = _only_layer(path, selection)
+        stacks.append(_frames(layer, -(-FRAMES_COMPARED // len(chosen))))
+        if stacks[-1].shape[1:] != stacks[0].shape[1:]:
+            raise UnspeckError(f"The frames of {path} differ in size or channels from those of {chosen[0]}.")
+    options["bayer"] = options.get("bayer") or layer.bayer
+    stack = np.concatenate(stacks)
+    defects = unspeck.find_defects(stack, channel_axis=1 if stack.ndim == 4 else None, **options)
+    image = io.ImageFile(chosen[0], NPY, (io.Layer(defects, edited=True),))
+    io.write(image, output, overwrite=overwrite, lossless=True, history="unspeck mapped defects")
+    return defects
+
+
+def _only_layer(path: Path, selection: Selection) -> io.Layer:
+    image, chosen = selection.apply(io.read(path))
+    if len(chosen) != 1:
+        raise UnspeckError(f"{path} holds {len(chosen)} images, and a map is of one: choose with --dataset.")
+    return image.layers[chosen[0]]
+
+
+def _frames(layer: io.Layer, most: int) -> NDArray:
+    """As (frames, rows, columns), or (frames, channels, rows, columns)."""
+    pixels = layer.pixels if layer.channel_axis is None else np.moveaxis(layer.pixels, layer.channel_axis, -3)
+    frames = pixels.reshape(-1, *pixels.shape[-2 if layer.channel_axis is None else -3 :])
+    return frames[spread_frames(len(frames), most)]
