@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 from unspeck.errors import UnspeckError
 
 if TYPE_CHECKING:
-    from unspeck.api import NoiseReport, add_noise, denoise, detect_impulses, estimate_noise, remove_impulses
+    from unspeck.api import (
+        NoiseReport,
+        add_noise,
+        denoise,
+        detect_impulses,
+        estimate_noise,
+        find_defects,
+        remove_impulses,
+    )
 
 __all__ = [
     "NoiseReport",
@@ -15,6 +23,7 @@ __all__ = [
     "denoise",
     "detect_impulses",
     "estimate_noise",
+    "find_defects",
     "remove_impulses",
 ]
 

@@ -11,6 +11,7 @@ from unspeck.arrays import ChannelAxis, Layout, as_image, output_dtype
 from unspeck.engine import Progress, treat_frames
 from unspeck.frames import Frame
 from unspeck.methods import method_named
+from unspeck.noise.defects import middle_frames, spread_frames, stuck_pixels
 from unspeck.noise.estimate import measure
 from unspeck.noise.report import NoiseReport, combine, report_frame
 from unspeck.options import Options, Polarity
@@ -139,9 +140,43 @@ def estimate_noise(
     array, path = as_image(image), _path(model)
     method_named("auto").check(Options(model=path))
     frames = _frames(array, Layout.of(array.shape, channel_axis, bayer), mask, None)
-    chosen = np.unique(np.linspace(0, len(frames) - 1, FRAMES_ESTIMATED).astype(int))
-    surveys = (frames[index].survey() for index in chosen)
+    surveys = (frames[index].survey() for index in spread_frames(len(frames), FRAMES_ESTIMATED))
     return combine([report_frame(each, measure(each, path), array.dtype.kind != "f") for each in surveys])
+
+
+def find_defects(
+    frames: ArrayLike,
+    *,
+    polarity: Polarity = "both",
+    bayer: str | None = None,
+    channel_axis: ChannelAxis = "auto",
+    model: Model = None,
+    progress: Progress | None = None,
+) -> NDArray[np.bool_]:
+    """Return a bool map, as (rows, columns), of the pixels that are bad throughout a stack.
+
+    Pass it to `denoise` as `mask`. It holds the pixels that stand out of the stack's median and, whatever the
+    `polarity`, those that never change while their neighbours do. Dark frames show the most, but any stack
+    will do, and so will one master dark. Of a long stack, 25 frames spread along it are compared.
+
+    The options are those of `denoise`.
+    """
+    array = as_image(frames)
+    axis = Layout.of(array.shape, channel_axis, bayer).channel_axis
+    planar = array[..., None, :, :] if axis is None else np.moveaxis(array, axis, -3)
+    places = list(np.ndindex(planar.shape[:-3]))
+    stack = np.stack([np.asarray(planar[places[index]]) for index in spread_frames(len(places))])
+    middles = middle_frames(stack)
+    standing_out = detect_impulses(
+        middles,
+        polarity=polarity,
+        bayer=bayer,
+        channel_axis=None if axis is None else 1,
+        model=model,
+        progress=progress,
+    )
+    defects = standing_out.all(0) | np.stack([stuck_pixels(channel) for channel in stack.swapaxes(0, 1)])
+    return defects.any(0)
 
 
 def add_noise(

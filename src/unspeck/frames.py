@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from unspeck.lines import DeadLines
 from unspeck.units import Units
 
 Flags = NDArray[np.bool_]
@@ -21,6 +22,7 @@ class Tile:
 
     values: NDArray[np.float32]  # zero where unknown
     unknown: Flags | None  # NaN, infinite, masked or marked bad; None if there is none
+    corner: tuple[int, int] = (0, 0)  # in the frame
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Survey:
     unknown: Flags
     units: Units
     pixel_count: int  # of the whole frame
+    dead_lines: DeadLines  # their samples are among the unknown
 
     @cached_property
     def histogram(self) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
@@ -69,21 +72,24 @@ class Frame:
         unknown = np.stack(
             [self._unknown(patch, window) for patch, window in zip(pixels, windows, strict=True)]
         )
+        if dead_lines := DeadLines.of(self.pixels):
+            for patch, (rows, columns) in zip(unknown, windows, strict=True):
+                patch |= dead_lines.marks((rows.start, columns.start), patch.shape)
         units = Units.of(pixels[~unknown])
         values = np.where(unknown, np.float32(0), units.normalise(pixels))
         padding = [(0, 0), (0, 0), *((0, PATCH - size) for size in pixels.shape[2:])]
         pixel_count = self.pixels.shape[1] * self.pixels.shape[2]
-        return Survey(
-            np.pad(values, padding, "reflect"), np.pad(unknown, padding, "reflect"), units, pixel_count
-        )
+        values, unknown = np.pad(values, padding, "reflect"), np.pad(unknown, padding, "reflect")
+        return Survey(values, unknown, units, pixel_count, dead_lines)
 
     def tile(self, window: Window, units: Units) -> Tile:
         pixels = np.asarray(self.pixels[:, *window])
         values, unknown = units.normalise(pixels), self._unknown(pixels, window)
+        corner = window[0].start, window[1].start
         if not unknown.any():
-            return Tile(values, None)
+            return Tile(values, None, corner)
         values[unknown] = 0
-        return Tile(values, unknown)
+        return Tile(values, unknown, corner)
 
     def _unknown(self, pixels: NDArray, window: Window) -> Flags:
         unknown = ~np.isfinite(pixels) if pixels.dtype.kind == "f" else np.zeros(pixels.shape, bool)

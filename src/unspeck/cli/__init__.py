@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from unspeck.cli import add_noise, compare, denoise, train
+from unspeck.cli import add_noise, compare, defects, denoise, train
 from unspeck.cli.messages import complain
 from unspeck.errors import UnspeckError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command("denoise")(denoise.denoise)
 app.command("add-noise")(add_noise.add_noise)
 app.command("compare")(compare.compare)
+app.command("defects")(defects.defects)
 app.command("train")(train.train)
 
 

@@ -1,12 +1,13 @@
 """The default method: measure the frame, detect impulses, restore."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from unspeck.errors import UnspeckError
 from unspeck.frames import Survey, Tile
+from unspeck.lines import DeadLines
 from unspeck.methods.contract import Repair
 from unspeck.methods.holes import bridge_holes
 from unspeck.methods.windows import restore_around
@@ -28,6 +29,8 @@ def check(options: Options) -> None:
     if model.is_dir():
         if not any(file_for(role, model).exists() for role in ROLES):
             raise UnspeckError(f"The folder {model} holds no model for the default method.")
+        for role in ROLES:  # so that a broken file stops a batch before it starts
+            network_for(role, model)
     elif (role := load_network(model).card.role) not in ROLES:
         raise UnspeckError(f"{model} is a {role} model, which the default method does not use.")
 
@@ -37,7 +40,8 @@ def prepare(survey: Survey, options: Options) -> "AutoTreatment | None":
     grains = grain_to_remove(measured, survey, options)
     if measured.detection is None and grains is None and not options.has_mask:
         return None
-    return AutoTreatment(measured.detection, grains, survey.limits, survey.values.shape[1], options)
+    channels = survey.values.shape[1]
+    return AutoTreatment(measured.detection, survey.dead_lines, grains, survey.limits, channels, options)
 
 
 def grain_to_remove(measured: Measurement, survey: Survey, options: Options) -> tuple[Grain, ...] | None:
@@ -70,13 +74,14 @@ def _share_that_is_noise(measured: Measurement, survey: Survey) -> float:
 @dataclass(frozen=True)
 class AutoTreatment:
     detection: Detection | None
+    dead_lines: DeadLines
     grains: tuple[Grain, ...] | None
     limits: tuple[float, float]
     channels: int
     options: Options
 
     def apply(self, tile: Tile) -> Repair:
-        image, gaps = bridge_holes(tile)
+        image, gaps = bridge_holes(self._without_dead_lines(tile))
         if self.detection:
             doubt = self.detection.doubt(image, gaps)
             impulses = doubt > self.detection.threshold
@@ -90,6 +95,12 @@ class AutoTreatment:
         if self.grains and self.options.strength < 1:
             restored = np.where(impulses, restored, image + self.options.strength * (restored - image))
         return Repair(restored, impulses, everywhere=self.grains is not None)
+
+    def _without_dead_lines(self, tile: Tile) -> Tile:
+        if not self.dead_lines:
+            return tile
+        dead = self.dead_lines.marks(tile.corner, tile.values.shape)
+        return replace(tile, unknown=dead if tile.unknown is None else dead | tile.unknown)
 
     def _restore(self, image: NDArray, doubt: NDArray, impulses: NDArray) -> NDArray[np.float32]:
         if self.grains:

@@ -20,9 +20,12 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 class Network:
     card: ModelCard
     session: Any
+    path: Path
 
     def run(self, **inputs: NDArray) -> NDArray[np.float32]:
         feed = {name: np.ascontiguousarray(values, np.float32) for name, values in inputs.items()}
+        if set(feed) != {each.name for each in self.session.get_inputs()}:
+            raise UnspeckError(f"{self.path} does not work as a {self.card.role}: it takes other inputs.")
         return self.session.run(None, feed)[0]
 
 
@@ -41,7 +44,7 @@ def open_network(content: bytes, path: Path) -> Network:
         raise UnspeckError(
             f"{path} is not a model file that can be loaded: it is damaged or not ONNX."
         ) from error
-    return Network(ModelCard.from_metadata(session.get_modelmeta().custom_metadata_map, path), session)
+    return Network(ModelCard.from_metadata(session.get_modelmeta().custom_metadata_map, path), session, path)
 
 
 def load_network(path: Path) -> Network:
@@ -56,8 +59,12 @@ def network_for(role: str, model: Path | None) -> Network:
     """The user's network for this role if `model` (a file or a folder) has one, else the shipped one."""
     if model is not None:
         path = file_for(role, model) if model.is_dir() else model
-        if (path == model or path.exists()) and (network := load_network(path)).card.role == role:
-            return network
+        if path == model or path.exists():
+            network = load_network(path)
+            if network.card.role == role:
+                return network
+            if path != model:
+                raise UnspeckError(f"{path} is a {network.card.role} model, which its name does not say.")
     return load_network(file_for(role, SHIPPED))
 
 

@@ -1,0 +1,31 @@
+"""`unspeck defects`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from unspeck.cli import options
+from unspeck.cli.messages import say
+
+
+def defects(
+    frames: Annotated[
+        list[Path], Argument(metavar="FRAMES...", help="Dark frames or any stack: files and folders.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="MAP", help="The image to write.")],
+    polarity: Annotated[str, Option(metavar="both|bright|dark", help="Which defects to map.")] = "both",
+    bayer: Annotated[
+        str | None, Option(metavar="PATTERN", help="The frames are raw mosaics, such as RGGB.")
+    ] = None,
+    model: Annotated[Path | None, Option(help="A model file or folder from `unspeck train`.")] = None,
+    channel_axis: options.ChannelAxis = "auto",
+    datasets: options.Datasets = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Map the pixels that are bad throughout a stack, for `denoise --mask`."""
+    from unspeck.files.defect_maps import make_defect_map
+
+    selection = options.selection(datasets, channel_axis)
+    found = make_defect_map(frames, output, selection, overwrite, polarity=polarity, bayer=bayer, model=model)
+    say(f"{output}: {found.sum():,} defects in {found.size:,} pixels ({found.mean():.3%}).")
