@@ -13,7 +13,7 @@ from skimage import data
 import unspeck
 from unspeck import engine
 
-METHODS = ["auto"]
+METHODS = ["auto", "sparse", "sparse-published"]
 
 CLEAN = data.camera()[96:192, 192:304]
 NOISY = unspeck.add_noise(CLEAN // 2 + 60, sigma=12, seed=0)

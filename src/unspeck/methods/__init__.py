@@ -6,7 +6,7 @@ from typing import cast
 from unspeck.errors import UnspeckError
 from unspeck.methods.contract import Method
 
-_MODULES = {"auto": "auto"}
+_MODULES = {"auto": "auto", "sparse": "sparse", "sparse-published": "sparse"}
 
 
 def method_named(name: str) -> Method:
