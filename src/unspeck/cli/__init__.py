@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from unspeck.cli import add_noise, compare, defects, denoise, train
+from unspeck.cli import add_noise, compare, defects, denoise, inspect, train
 from unspeck.cli.messages import complain
 from unspeck.errors import UnspeckError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
     add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 app.command("denoise")(denoise.denoise)
+app.command("inspect")(inspect.inspect)
 app.command("add-noise")(add_noise.add_noise)
 app.command("compare")(compare.compare)
 app.command("defects")(defects.defects)

@@ -7,6 +7,7 @@ from typer import Option
 
 from unspeck.cli import options
 from unspeck.cli.outcomes import show_outcomes
+from unspeck.errors import UnspeckError
 
 
 def denoise(
@@ -36,13 +37,18 @@ def denoise(
     protect: Annotated[
         Path | None, Option(metavar="FILE", help="Image that is non-zero at pixels to keep.")
     ] = None,
-    bayer: Annotated[
-        str | None, Option(metavar="PATTERN", help="The image is a mosaic, such as RGGB.")
-    ] = None,
+    bayer: options.Bayer = None,
     channel_axis: options.ChannelAxis = "auto",
     datasets: options.Datasets = None,
     dtype: options.Dtype = None,
-    model: Annotated[Path | None, Option(help="Model file or folder from 'unspeck train'.")] = None,
+    model: options.Model = None,
+    save_mask: Annotated[
+        str | None,
+        Option(metavar="FILE|DIR", help="Write the replaced pixels as an image that --mask reads."),
+    ] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page that shows what was changed.")
+    ] = None,
     recursive: options.Recursive = False,
     overwrite: options.Overwrite = False,
     skip_existing: options.SkipExisting = False,
@@ -53,7 +59,21 @@ def denoise(
     Without -o, photo.png becomes photo.clean.png. Depth, alpha, frames and metadata are kept.
     """
     from unspeck.files import Clean, plan_jobs, run_batch
+    from unspeck.report.review import crop_side_for
 
+    if save_mask and save_mask.startswith("-"):  # taken for a switch, it would swallow the next flag
+        raise UnspeckError(f"--save-mask needs a file or folder after it, not {save_mask}.")
+    jobs = plan_jobs(
+        inputs,
+        output,
+        recursive=recursive,
+        exact=bool(impulses_only),
+        overwrite=overwrite,
+        skip_existing=skip_existing,
+        also_read=[path for path in (mask, protect, model) if path],
+        save_mask=save_mask,
+        report=report,
+    )
     task = Clean(
         impulses_only=impulses_only,
         method=method,
@@ -66,15 +86,13 @@ def denoise(
         dtype=dtype,
         model=model,
         selection=options.selection(datasets, channel_axis),
-    )
-    jobs = plan_jobs(
-        inputs,
-        output,
-        recursive=recursive,
-        exact=task.exact,
-        overwrite=overwrite,
-        skip_existing=skip_existing,
-        also_read=[path for path in (mask, protect, model) if path],
+        keep_flags=save_mask is not None,
+        crop_side=crop_side_for(len(jobs)) if report else None,
     )
     task.check()
-    show_outcomes(run_batch(jobs, task), len(jobs), as_json=as_json)
+    outcomes = run_batch(jobs, task)
+    if report:
+        from unspeck.files.reporting import reported
+
+        outcomes = reported(outcomes, report, overwrite=overwrite)
+    show_outcomes(outcomes, len(jobs), as_json=as_json)

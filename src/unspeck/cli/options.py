@@ -30,6 +30,8 @@ Dtype = Annotated[
         "--dtype", metavar="TYPE", help="Sample type of the output, in the same units, such as float32."
     ),
 ]
+Bayer = Annotated[str | None, typer.Option(metavar="PATTERN", help="The image is a mosaic, such as RGGB.")]
+Model = Annotated[Path | None, typer.Option(help="Model file or folder from 'unspeck train'.")]
 ChannelAxis = Annotated[
     str,
     typer.Option(

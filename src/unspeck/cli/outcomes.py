@@ -23,7 +23,8 @@ def show_outcomes(outcomes: Iterable["Outcome"], total: int, *, as_json: bool) -
             print(json.dumps(_as_record(outcome)), flush=True)
         elif outcome.status == "written":
             remark = "" if outcome.changed_pixels else " (no pixel changed)"
-            say(f"{outcome.source} -> {outcome.target}{remark}")
+            mask = f", {outcome.mask_target}" if outcome.mask_target else ""
+            say(f"{outcome.source} -> {outcome.target}{mask}{remark}")
         for note in outcome.notes:
             complain(f"{outcome.source}: {note}")
         if outcome.error:
@@ -38,6 +39,7 @@ def _as_record(outcome: "Outcome") -> dict[str, object]:
     return {
         "input": str(outcome.source),
         "output": None if outcome.status == "failed" else str(outcome.target),
+        "mask": outcome.mask_target and str(outcome.mask_target),
         "status": outcome.status,
         "pixels": outcome.pixels,
         "changed_pixels": outcome.changed_pixels,

@@ -13,8 +13,11 @@ import numpy as np
 
 from unspeck import io
 from unspeck.errors import UnspeckError
+from unspeck.files.failures import failure_of
+from unspeck.files.masks import mask_image
 from unspeck.files.planning import Job
 from unspeck.files.tasks import Edit, Task
+from unspeck.report.review import Review
 
 _WRITES_IN_FLIGHT = 2
 
@@ -29,6 +32,8 @@ class Outcome:
     """How many pixels the task changed, before any lossy encoding."""
     notes: tuple[str, ...] = ()
     error: str | None = None
+    mask_target: Path | None = None
+    review: Review | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,12 @@ class _Loaded:
     image: io.ImageFile
     chosen: list[int]
     notes: tuple[str, ...]
+    existing: tuple[Path, ...]
+    """Outputs that a resumed batch leaves as they are."""
+
+    @property
+    def layers(self) -> list[io.Layer]:
+        return [self.image.layers[position] for position in self.chosen]
 
 
 def run_job(job: Job, task: Task) -> Outcome:
@@ -61,11 +72,12 @@ def run_batch(jobs: Sequence[Job], task: Task) -> Iterator[Outcome]:
 
 
 def _load(job: Job, task: Task) -> _Loaded | Outcome:
-    if os.path.lexists(job.target) and not job.overwrite:
-        if job.skip_existing:
-            return Outcome(job.source, job.target, "skipped")
-        exists = f"{job.target} already exists; --overwrite replaces it and --skip-existing passes it over."
+    existing = tuple(path for path in job.outputs if os.path.lexists(path) and not job.overwrite)
+    if existing and not job.skip_existing:
+        exists = f"{existing[0]} already exists; --overwrite replaces it and --skip-existing passes it over."
         return _failed(job, UnspeckError(exists))
+    if existing == job.outputs:
+        return Outcome(job.source, job.target, "skipped", mask_target=job.mask_target)
     try:
         image, chosen = task.selection.apply(io.read(job.source))
         notes = () if chosen else ("It holds no dataset to work on by default, so it is left as it is.",)
@@ -75,7 +87,11 @@ def _load(job: Job, task: Task) -> _Loaded | Outcome:
             image = replace(image, layers=tuple(image.layers[position] for position in chosen))
             chosen = list(range(len(chosen)))
         io.check_writable(image, job.target, lossless=task.exact, dtype=task.dtype)
-        return _Loaded(job, image, chosen, notes)
+        loaded = _Loaded(job, image, chosen, notes, existing)
+        if job.mask_target:
+            blank = [(layer, np.zeros(layer.pixels.shape, bool)) for layer in loaded.layers]
+            io.check_writable(mask_image(image, blank, job.mask_target), job.mask_target)
+        return loaded
     except Exception as error:
         return _failed(job, error)
 
@@ -95,15 +111,23 @@ def _store(computed: tuple[_Loaded, Edit] | Outcome, task: Task) -> Outcome:
     loaded, edit = computed
     job = loaded.job
     try:
-        pairs = [(loaded.image.layers[position], edit.image.layers[position]) for position in loaded.chosen]
+        pairs = zip(loaded.layers, (edit.image.layers[position] for position in loaded.chosen), strict=True)
         changes = [_changed(before, after) for before, after in pairs]
-        notes = io.write(
-            edit.image, job.target, overwrite=job.overwrite, lossless=task.exact, history=edit.history
-        )
+        notes = loaded.notes + edit.notes
+        if job.target not in loaded.existing:
+            notes += io.write(
+                edit.image, job.target, overwrite=job.overwrite, lossless=task.exact, history=edit.history
+            )
+        if job.mask_target and job.mask_target not in loaded.existing:
+            flagged = list(zip(loaded.layers, edit.flags, strict=True))
+            mask = mask_image(loaded.image, flagged, job.mask_target)
+            io.write(mask, job.mask_target, overwrite=job.overwrite)
     except Exception as error:
         return _failed(job, error)
     pixels, changed = sum(each.size for each in changes), sum(int(np.count_nonzero(each)) for each in changes)
-    return Outcome(job.source, job.target, "written", pixels, changed, loaded.notes + edit.notes + notes)
+    return Outcome(
+        job.source, job.target, "written", pixels, changed, notes, None, job.mask_target, edit.review
+    )
 
 
 def _changed(before: io.Layer, after: io.Layer) -> np.ndarray:
@@ -114,14 +138,4 @@ def _changed(before: io.Layer, after: io.Layer) -> np.ndarray:
 
 
 def _failed(job: Job, error: Exception) -> Outcome:
-    """Even a fault of our own costs one file, not the rest of a night's batch."""
-    if isinstance(error, UnspeckError):
-        cause = str(error)
-    elif isinstance(error, MemoryError):
-        cause = "There is not enough memory for this image."
-    else:
-        cause = f"Unexpected {type(error).__name__}: {' '.join(str(error).split())}"
-    names_source = cause.startswith(f"Cannot read {job.source}:")
-    return Outcome(
-        job.source, job.target, "failed", error=cause if names_source else f"{job.source}: {cause}"
-    )
+    return Outcome(job.source, job.target, "failed", error=failure_of(job.source, error))

@@ -1,12 +1,21 @@
-"""Image files as `mask` and `protect` arrays."""
+"""Image files as `mask` and `protect` arrays, and flags as such files."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from unspeck import io
 from unspeck.errors import UnspeckError
+
+_SUFFIXES = {"PNG": ".png", "TIFF": ".tif", "FITS": ".fits", "NPY": ".npy"}
+_BY_CHANNEL = (
+    b'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    b'<rdf:Description rdf:about="" xmlns:unspeck="urn:unspeck:" unspeck:Marks="channels"/>'
+    b"</rdf:RDF></x:xmpmeta>"
+)
+"""Tells a saved mask, where red marks the red channel, from a painted one, where it marks the pixel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,19 +28,88 @@ class MaskFile:
     def read(cls, path: Path) -> "MaskFile":
         return cls(io.read(path))
 
-    def marks_for(self, layer: io.Layer, position: int, count: int) -> np.ndarray:
-        """Return the marks for one of `count` layers. A file with as many layers has one for each."""
-        own = self.image.layers[position] if len(self.image.layers) == count else self.image.main_layer
+    def marks_for(self, layer: io.Layer, position: int, count: int, orientation: int = 1) -> np.ndarray:
+        """Return the marks for one of `count` layers, from a file whose EXIF gives `orientation`."""
+        own = self._layer_for(position, count)
+        marks, axis = self._marks(own), layer.channel_axis
+        if axis is not None and marks.size == layer.pixels.size and self._marks_channels(own):
+            own_axis = -3 if own.channel_axis is None else own.channel_axis  # as FITS holds colour
+            moved = np.moveaxis(marks, own_axis, axis) if marks.ndim > 2 else marks
+            for candidate in (marks, moved) if own.channel_axis is None else (moved, marks):
+                if candidate.squeeze().shape == layer.pixels.squeeze().shape:
+                    return candidate.reshape(layer.pixels.shape)
+        if own.channel_axis is not None and marks.shape != layer.plane_shape:
+            marks = np.asarray(marks.any(axis=own.channel_axis))
+        # A mask that fits only when turned was drawn on the picture as a viewer shows it.
+        for candidate in (marks, io.turned_back(marks, orientation)):
+            if candidate.shape[-2:] == layer.plane_shape[-2:]:
+                if candidate.squeeze().shape == tuple(size for size in layer.plane_shape if size > 1):
+                    return layer.per_sample(candidate.reshape(layer.plane_shape))
+                if candidate.ndim == 2:
+                    return layer.per_sample(np.broadcast_to(candidate, layer.plane_shape))
+        raise UnspeckError(
+            f"{self.image.path} has shape {marks.shape}, but the image has {layer.plane_shape}."
+        )
+
+    def doubts_about(self, image: io.ImageFile) -> tuple[str, ...]:
+        """A note where the mask fits the image both as it is stored and as it is shown."""
+        orientation = io.orientation_of(image)
+        if orientation in (1, io.orientation_of(self.image)) or not image.layers:
+            return ()
+        pixels = np.broadcast_to(False, image.layers[0].plane_shape)
+        if io.turned(pixels, orientation).shape != pixels.shape:
+            return ()
+        return (
+            f"{self.image.path} was applied to the pixels as stored; viewers show them turned or mirrored.",
+        )
+
+    def _layer_for(self, position: int, count: int) -> io.Layer:
+        """A file's quality planes are its mask. As many layers as are being cleaned go one to each."""
+        layers = [layer for layer in self.image.layers if layer.role == "quality"] or self.image.layers
+        if len(layers) not in (1, count):
+            raise UnspeckError(f"{self.image.path} holds {len(layers)} masks for {count} datasets.")
+        return layers[position % len(layers)]
+
+    def _marks(self, own: io.Layer) -> np.ndarray:
         # Lossy compression leaves ripples around every mark.
         marks = own.pixels > io.full_scale(own.pixels.dtype) / 2 if self.image.lossy else own.pixels != 0
-        if own.alpha is not None:
-            marks = marks & own.per_sample(own.alpha != 0)
-        if marks.shape == layer.pixels.shape:
+        if own.alpha is None:
             return marks
-        if own.channel_axis is not None:
-            marks = marks.any(axis=own.channel_axis)
-        if marks.shape not in (layer.plane_shape, layer.plane_shape[-2:]):
-            raise UnspeckError(
-                f"{self.image.path} has shape {marks.shape}, but the image has {layer.plane_shape}."
-            )
-        return layer.per_sample(np.broadcast_to(marks, layer.plane_shape))
+        visible = own.per_sample(own.alpha != 0)
+        is_black_on_clear = not visible.all() and not (marks & visible).any()
+        return visible if is_black_on_clear else marks & visible
+
+    def _marks_channels(self, own: io.Layer) -> bool:
+        could_be_painted = own.axes_declared and own.channels == 3
+        return not could_be_painted or self.image.metadata.xmp == _BY_CHANNEL
+
+
+def mask_suffix(source: Path) -> str:
+    """A format that holds whatever the source's does, and opens in the same programs."""
+    named = io.format_named_by(source)
+    if named is None:
+        return ".tif"
+    return _SUFFIXES.get(named.name, ".png")
+
+
+def check_mask_path(path: Path) -> None:
+    named = io.format_named_by(path)
+    if named is None or named.name not in _SUFFIXES:
+        raise UnspeckError(f"A mask is saved as {', '.join(_SUFFIXES.values())}, and {path} is none of them.")
+
+
+def mask_image(
+    source: io.ImageFile, flagged: Sequence[tuple[io.Layer, np.ndarray]], path: Path
+) -> io.ImageFile:
+    """Layers' flags as an image for `path`: white where flagged, and turned in a viewer as the source is."""
+    layers = [
+        io.Layer(flags * np.uint8(255), layer.channel_axis, name=layer.name) for layer, flags in flagged
+    ]
+    metadata = io.Metadata(
+        exif=io.exif_for(io.orientation_of(source)),
+        xmp=_BY_CHANNEL if any(layer.channels == 3 for layer in layers) else None,
+        timing=source.metadata.timing,
+    )
+    named = io.format_named_by(path)
+    uncarried = {"exif", "xmp", "timing"} - (named.carries if named else set())
+    return io.new_image(layers, replace(metadata, **dict.fromkeys(uncarried)))  # type: ignore[arg-type]

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from unspeck import io
 from unspeck.errors import UnspeckError
+from unspeck.files.masks import check_mask_path, mask_suffix
+
+_MASK_LABEL = "mask"
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,11 @@ class Job:
     target: Path
     overwrite: bool = False
     skip_existing: bool = False
+    mask_target: Path | None = None
+
+    @property
+    def outputs(self) -> tuple[Path, ...]:
+        return (self.target, self.mask_target) if self.mask_target else (self.target,)
 
 
 def plan_jobs(
@@ -29,34 +37,46 @@ def plan_jobs(
     overwrite: bool = False,
     skip_existing: bool = False,
     also_read: Sequence[Path] = (),
+    save_mask: str | None = None,
+    report: Path | None = None,
 ) -> list[Job]:
     """Pair each input file with its output, or refuse a plan that would lose a file.
 
     `output` is a file or a folder; it is text so that a final slash can mark a folder. Without it,
     `label` goes before each suffix. `exact` gives JPEG inputs a lossless suffix. `also_read` are further
-    inputs, such as masks, which are neither processed nor replaced.
+    inputs, such as masks, which are neither processed nor replaced. `save_mask` is a file or a folder, as
+    `output` is. `report` is only checked.
     """
     if overwrite and skip_existing:
         raise UnspeckError("Give --overwrite or --skip-existing, not both.")
-    if output is not None and not _names_folder(output, inputs):
-        pairs = [(inputs[0], Path(output))]
-    else:
-        folder = None if output is None else Path(output)
-        pairs = [
-            (source, _target(source, relative, folder, label, exact))
-            for source, relative in _sources(inputs, recursive, label, folder, also_read)
-        ]
-        if folder is None and skip_existing:  # a shell pattern also matches the results so far
-            results = {target for _, target in pairs}
-            pairs = [(source, target) for source, target in pairs if source not in results]
-    pairs = list(
-        {
-            (os.path.realpath(source), os.path.realpath(target)): (source, target) for source, target in pairs
-        }.values()
+    folder, mask_folder = (
+        Path(each) if each is not None and _names_folder(each, inputs) else None
+        for each in (output, save_mask)
     )
+    passed_over = [*also_read, *filter(None, [folder])]
+    jobs = []
+    for source, relative in _sources(inputs, recursive, (label, _MASK_LABEL), passed_over):
+        target = Path(output) if output and not folder else _target(source, relative, folder, label, exact)
+        mask = _mask_target(relative, mask_folder) if mask_folder else Path(save_mask) if save_mask else None
+        jobs.append(Job(source, target, overwrite, skip_existing, mask))
+    if skip_existing and len(jobs) > 1:  # a shell pattern also matches the results so far
+        results = {path for job in jobs for path in (job.mask_target, None if output else job.target)}
+        jobs = [job for job in jobs if job.source not in results]
+    jobs = list({(os.path.realpath(job.source), os.path.realpath(job.target)): job for job in jobs}.values())
+    pairs = [(job.source, path) for job in jobs for path in job.outputs]
     _refuse_shared_targets(pairs)
-    _refuse_replacing([*(source for source, _ in pairs), *also_read], [target for _, target in pairs])
-    return [Job(source, target, overwrite, skip_existing) for source, target in pairs]
+    written = [*(path for _, path in pairs), *filter(None, [report])]
+    _refuse_replacing([*(job.source for job in jobs), *also_read], written)
+    if save_mask and not mask_folder:
+        check_mask_path(Path(save_mask))
+    if report:
+        _check_report(report, overwrite)
+    return jobs
+
+
+def find_images(inputs: Sequence[Path], *, recursive: bool = False) -> list[Path]:
+    """The given files, and those in the given folders, earlier results among them."""
+    return [source for source, _ in _sources(inputs, recursive, (), ())]
 
 
 def _names_folder(output: str, inputs: Sequence[Path]) -> bool:
@@ -71,10 +91,11 @@ def _names_folder(output: str, inputs: Sequence[Path]) -> bool:
 
 
 def _sources(
-    inputs: Sequence[Path], recursive: bool, label: str, output: Path | None, also_read: Sequence[Path]
+    inputs: Sequence[Path], recursive: bool, labels: Sequence[str], left_out: Sequence[Path]
 ) -> Iterator[tuple[Path, Path]]:
     """Yield each file with its path below the folder that it was found in."""
-    passed_over = {os.path.realpath(path) for path in (*also_read, *([output] if output else []))}
+    passed_over = {os.path.realpath(path) for path in left_out}
+    endings = tuple(f".{label}" for label in labels)
     for given in inputs:
         if not given.is_dir():
             yield given, Path(given.name)
@@ -82,7 +103,7 @@ def _sources(
         found = [
             path
             for path in _images_in(given, recursive, passed_over)
-            if not io.split_name(path)[0].lower().endswith(f".{label}")
+            if not io.split_name(path)[0].lower().endswith(endings)
         ]
         if not found:
             hint = "" if recursive else "; --recursive looks in its subfolders"
@@ -116,12 +137,25 @@ def _target(source: Path, relative: Path, folder: Path | None, label: str, exact
     return folder / relative.parent / f"{stem}{suffix}"
 
 
+def _mask_target(relative: Path, folder: Path) -> Path:
+    return folder / relative.parent / f"{io.split_name(relative)[0]}.{_MASK_LABEL}{mask_suffix(relative)}"
+
+
+def _check_report(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise UnspeckError(f"The report is a file whose name ends in .html, and {path} is not.")
+    if os.path.lexists(path) and not overwrite:
+        raise UnspeckError(f"The report {path} already exists; give another name, or --overwrite.")
+
+
 def _refuse_shared_targets(pairs: Sequence[tuple[Path, Path]]) -> None:
     """Many disks ignore case and accents' encoding, unless the two inputs prove that theirs does not."""
     earlier: dict[str, list[tuple[Path, Path]]] = {}
     for source, target in pairs:
         alike = earlier.setdefault(_folded(target), [])
         for other_source, other_target in alike:
+            if source == other_source:
+                raise UnspeckError(f"The result and the mask would both be written to {target}.")
             if target == other_target or _folded(source) != _folded(other_source):
                 raise UnspeckError(f"{other_source} and {source} would both be written to {target}.")
         alike.append((source, target))

@@ -1,6 +1,8 @@
 """What is done to a file's layers: the bridge from files to the array functions."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +14,11 @@ import unspeck
 from unspeck import io
 from unspeck.errors import UnspeckError
 from unspeck.files.masks import MaskFile
+from unspeck.files.signals import Signal, masked
+from unspeck.report.review import Cleaning, Review, review_of
+
+Marks = dict[str, np.ndarray]
+"""The `mask` and `protect` keywords."""
 
 _GRAIN_SPARED = "Only impulses were removed, to keep the variance true; --with-grain removes grain too."
 
@@ -46,6 +53,9 @@ class Edit:
     image: io.ImageFile
     history: str
     notes: tuple[str, ...] = ()
+    flags: tuple[np.ndarray, ...] = ()
+    """For each chosen layer, the samples replaced as impulses, if the task was asked for them."""
+    review: Review | None = None
 
 
 class Task(Protocol):
@@ -67,7 +77,7 @@ class Clean:
     """Remove noise. The options are those of `unspeck.denoise`, with image files as masks.
 
     `impulses_only` left at None means no, except for a file with variance or error planes, which removing
-    grain would make untrue.
+    grain would make untrue. `keep_flags` serves jobs that save a mask, and `crop_side` a report.
     """
 
     impulses_only: bool | None = None
@@ -81,6 +91,8 @@ class Clean:
     dtype: str | None = None
     model: Path | None = None
     selection: Selection = field(default_factory=Selection)
+    keep_flags: bool = False
+    crop_side: int | None = None
 
     def __post_init__(self) -> None:
         _check_dtype(self.dtype)
@@ -94,52 +106,81 @@ class Clean:
     def check(self) -> None:
         """Load the masks and try the options on a small image, so that a batch reports a bad one once."""
         _ = self._mask_files
-        self._cleaned(np.zeros((2, 2), np.float32), bool(self.impulses_only), bayer=self.bayer)
+        self._cleaned(self._trial, bool(self.impulses_only), {})
+        if self.keep_flags:
+            self._flags(self._trial, {})
 
-    def edit(self, image: io.ImageFile, chosen: Sequence[int]) -> Edit:
+    def spares_grain(self, image: io.ImageFile) -> bool:
         asks_for_grain = (self.sigma, self.strength, self.method) != (None, None, "auto")
         has_variance = any(layer.role == "uncertainty" for layer in image.layers)
-        spares_grain = self.impulses_only is None and has_variance and not asks_for_grain
-        impulses_only = bool(self.impulses_only) or spares_grain
-        layers = list(image.layers)
-        for order, position in enumerate(chosen):
-            layer = layers[position]
-            marks = {
-                name: file.marks_for(layer, order, len(chosen)) for name, file in self._mask_files.items()
-            }
-            layers[position] = self._cleaned_layer(layer, impulses_only, marks)
-        history = f"unspeck removed {'impulses' if impulses_only else 'noise'} (method {self.method})"
-        return Edit(replace(image, layers=tuple(layers)), history, (_GRAIN_SPARED,) if spares_grain else ())
+        return self.impulses_only is None and has_variance and not asks_for_grain
+
+    def edit(self, image: io.ImageFile, chosen: Sequence[int]) -> Edit:
+        notes = [_GRAIN_SPARED] if self.spares_grain(image) else []
+        impulses_only = bool(self.impulses_only or notes)
+        notes += [note for file in self._mask_files.values() for note in file.doubts_about(image)]
+        layers, orientation = list(image.layers), io.orientation_of(image)
+        kept_flags, cleanings = [], []
+        with _warnings_into(notes):
+            for order, position in enumerate(chosen):
+                signal = Signal.of(layers[position], self.bayer)
+                marks = {
+                    name: signal.narrowed(file.marks_for(signal.layer, order, len(chosen), orientation))
+                    for name, file in self._mask_files.items()
+                }
+                layers[position] = signal.layer.with_pixels(self._cleaned(signal, impulses_only, marks))
+                flags = self._flags(signal, marks) if self._needs_flags else None
+                kept_flags += [] if flags is None else [flags]
+                if self.crop_side:
+                    cleanings.append(Cleaning(signal.layer, layers[position], flags, self._noise(signal)))
+        return Edit(
+            replace(image, layers=tuple(layers)),
+            f"unspeck removed {'impulses' if impulses_only else 'noise'} (method {self.method})",
+            tuple(dict.fromkeys(notes)),
+            tuple(kept_flags),
+            review_of(cleanings, orientation, self.crop_side) if self.crop_side and cleanings else None,
+        )
 
     @cached_property
     def _mask_files(self) -> dict[str, MaskFile]:
         paths = {"mask": self.mask, "protect": self.protect}
         return {option: MaskFile.read(path) for option, path in paths.items() if path}
 
-    def _cleaned_layer(self, layer: io.Layer, impulses_only: bool, marks: dict[str, np.ndarray]) -> io.Layer:
-        signal, axis = _signal(layer), layer.channel_axis
-        if axis is not None and _is_grey(layer):  # or it would cost more, and could come back tinted
-            marks = {option: np.asarray(each.any(axis)) for option, each in marks.items()}
-            grey = self._cleaned(
-                signal.take(0, axis), impulses_only, channel_axis=None, bayer=self.bayer, **marks
-            )
-            return layer.with_pixels(layer.per_sample(grey).copy())
-        bayer = self.bayer or (layer.bayer if axis is None else None)
-        return layer.with_pixels(
-            self._cleaned(signal, impulses_only, channel_axis=axis, bayer=bayer, **marks)
+    @cached_property
+    def _needs_flags(self) -> bool:
+        """A report does without them where the method finds no impulses."""
+        if self.keep_flags or not self.crop_side:
+            return self.keep_flags
+        try:
+            self._flags(self._trial, {})
+        except UnspeckError:
+            return False
+        return True
+
+    @property
+    def _trial(self) -> Signal:
+        return Signal.of(io.Layer(np.zeros((2, 2), np.float32)), self.bayer)
+
+    def _cleaned(self, signal: Signal, impulses_only: bool, marks: Marks) -> np.ndarray:
+        options = self._options(signal, marks)
+        options["dtype"] = self.dtype
+        if impulses_only:
+            return signal.widened(unspeck.remove_impulses(signal.values, **options))
+        strength = 1.0 if self.strength is None else self.strength
+        return signal.widened(unspeck.denoise(signal.values, sigma=self.sigma, strength=strength, **options))
+
+    def _flags(self, signal: Signal, marks: Marks) -> np.ndarray:
+        return signal.widened(unspeck.detect_impulses(signal.values, **self._options(signal, marks)))
+
+    def _noise(self, signal: Signal) -> "unspeck.NoiseReport":
+        model = self.model if self.method == "auto" else None  # other methods' models measure nothing
+        return unspeck.estimate_noise(
+            signal.values, bayer=signal.bayer, channel_axis=signal.channel_axis, model=model
         )
 
-    def _cleaned(self, signal: np.ndarray, impulses_only: bool, **options: Any) -> np.ndarray:
-        options |= {
-            "method": self.method,
-            "polarity": self.polarity,
-            "dtype": self.dtype,
-            "model": self.model,
-        }
-        if impulses_only:
-            return np.ma.getdata(unspeck.remove_impulses(signal, **options))
-        strength = 1.0 if self.strength is None else self.strength
-        return np.ma.getdata(unspeck.denoise(signal, sigma=self.sigma, strength=strength, **options))
+    def _options(self, signal: Signal, marks: Marks) -> dict[str, Any]:
+        shared = {"method": self.method, "polarity": self.polarity, "model": self.model}
+        return {"channel_axis": signal.channel_axis, "bayer": signal.bayer, **shared, **marks}
 
 
 @dataclass(frozen=True)
@@ -178,7 +219,7 @@ class AddNoise:
 
     def _noisy(self, layer: io.Layer, seed: int | None) -> io.Layer:
         options = {name: value for name, value in vars(self).items() if name not in ("selection", "seed")}
-        noisy = unspeck.add_noise(_signal(layer), seed=seed, channel_axis=layer.channel_axis, **options)
+        noisy = unspeck.add_noise(masked(layer), seed=seed, channel_axis=layer.channel_axis, **options)
         return layer.with_pixels(np.ma.getdata(noisy))
 
 
@@ -193,16 +234,13 @@ def _find(image: io.ImageFile, dataset: str) -> list[int]:
     return found
 
 
-def _signal(layer: io.Layer) -> np.ndarray:
-    absent = layer.absent()
-    return layer.pixels if absent is None else np.ma.MaskedArray(layer.pixels, absent)
-
-
-def _is_grey(layer: io.Layer) -> bool:
-    if layer.channel_axis is None or layer.channels != 3:
-        return False
-    red, green, blue = np.moveaxis(layer.pixels, layer.channel_axis, 0)
-    return np.array_equal(red, green) and np.array_equal(red, blue)
+@contextmanager
+def _warnings_into(notes: list[str]) -> Iterator[None]:
+    """A method's warning would name no file, and Python shows it only for the first."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", category=UserWarning, module=r"unspeck\.")
+        yield
+    notes += [str(warning.message) for warning in caught]
 
 
 def _check_dtype(name: str | None) -> None:

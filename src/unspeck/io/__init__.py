@@ -1,11 +1,19 @@
 """Image files in and out, with their metadata. Knows nothing of denoising."""
 
-from unspeck.io.access import check_writable, exact_suffix, read, write
+from unspeck.io.access import (
+    check_creatable,
+    check_writable,
+    exact_suffix,
+    new_image,
+    read,
+    write,
+    write_bytes,
+)
 from unspeck.io.atomic import atomic_output
 from unspeck.io.formats import NUMBERS, format_named_by, has_image_suffix, split_name
 from unspeck.io.image import ImageFile, Layer, Metadata, Timing, differences, full_scale
 from unspeck.io.limits import MAX_PIXELS
-from unspeck.io.orientation import upright
+from unspeck.io.orientation import exif_for, orientation_of, turned, turned_back, upright
 
 __all__ = [
     "MAX_PIXELS",
@@ -15,14 +23,21 @@ __all__ = [
     "Metadata",
     "Timing",
     "atomic_output",
+    "check_creatable",
     "check_writable",
     "differences",
     "exact_suffix",
+    "exif_for",
     "format_named_by",
     "full_scale",
     "has_image_suffix",
+    "new_image",
+    "orientation_of",
     "read",
     "split_name",
+    "turned",
+    "turned_back",
     "upright",
     "write",
+    "write_bytes",
 ]

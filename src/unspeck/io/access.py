@@ -2,15 +2,17 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from unspeck.errors import UnspeckError
 from unspeck.io.atomic import atomic_output
 from unspeck.io.conversion import check_fit, convert
-from unspeck.io.formats import FORMAT_NAMES, JPEG, NUMBERS, Format, format_named_by, identify, split_name
-from unspeck.io.image import ImageFile, WriteRequest
+from unspeck.io.formats import FORMAT_NAMES, JPEG, NPY, NUMBERS, Format, format_named_by, identify, split_name
+from unspeck.io.image import ImageFile, Layer, Metadata, WriteRequest
 from unspeck.io.limits import without_pillows_limit
 
 
@@ -59,6 +61,24 @@ def write(
         with atomic_output(path, overwrite=overwrite) as stream:
             notes += target.codec.write(image, stream, WriteRequest(path.name, history, lossless))
         return tuple(dict.fromkeys(notes))
+
+
+def new_image(layers: Iterable[Layer], metadata: Metadata | None = None) -> ImageFile:
+    """An image that came from no file, for `write`."""
+    fresh = tuple(replace(layer, number=number, edited=True) for number, layer in enumerate(layers))
+    return ImageFile(Path(), NPY, fresh, metadata or Metadata())
+
+
+def write_bytes(data: bytes, path: Path, *, overwrite: bool = False) -> None:
+    with _writing(path), atomic_output(path, overwrite=overwrite) as stream:
+        stream.write(data)
+
+
+def check_creatable(path: Path) -> None:
+    """Make the folder of a file that is written after long work, and find out now if it takes files."""
+    with _writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def check_writable(image: ImageFile, path: Path, *, lossless: bool = False, dtype: str | None = None) -> None:

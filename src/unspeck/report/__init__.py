@@ -1,0 +1,1 @@
+"""The HTML page that shows what was wrong and what was changed."""
