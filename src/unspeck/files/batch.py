@@ -87,6 +87,7 @@ def _load(job: Job, task: Task) -> _Loaded | Outcome:
             image = replace(image, layers=tuple(image.layers[position] for position in chosen))
             chosen = list(range(len(chosen)))
         io.check_writable(image, job.target, lossless=task.exact, dtype=task.dtype)
+        job = job if chosen else replace(job, mask_target=None)
         loaded = _Loaded(job, image, chosen, notes, existing)
         if job.mask_target:
             blank = [(layer, np.zeros(layer.pixels.shape, bool)) for layer in loaded.layers]

@@ -1,7 +1,7 @@
 """Image files as `mask` and `protect` arrays, and flags as such files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -92,24 +92,28 @@ def mask_suffix(source: Path) -> str:
     return _SUFFIXES.get(named.name, ".png")
 
 
-def check_mask_path(path: Path) -> None:
+def mask_format(path: Path) -> io.Format:
     named = io.format_named_by(path)
     if named is None or named.name not in _SUFFIXES:
         raise UnspeckError(f"A mask is saved as {', '.join(_SUFFIXES.values())}, and {path} is none of them.")
+    return named
 
 
 def mask_image(
     source: io.ImageFile, flagged: Sequence[tuple[io.Layer, np.ndarray]], path: Path
 ) -> io.ImageFile:
     """Layers' flags as an image for `path`: white where flagged, and turned in a viewer as the source is."""
-    layers = [
-        io.Layer(flags * np.uint8(255), layer.channel_axis, name=layer.name) for layer, flags in flagged
-    ]
+    named = mask_format(path)
+    layers = []
+    for layer, flags in flagged:
+        axis = layer.channel_axis
+        if axis is not None and layer.channels != 3 and not named.scientific:
+            flags, axis = np.asarray(flags.any(axis)), None
+        layers.append(io.Layer(flags * np.uint8(255), axis, name=layer.name))
+    in_colour = any(layer.channels == 3 for layer in layers)
     metadata = io.Metadata(
-        exif=io.exif_for(io.orientation_of(source)),
-        xmp=_BY_CHANNEL if any(layer.channels == 3 for layer in layers) else None,
+        exif=io.exif_for(io.orientation_of(source)) if "exif" in named.carries else None,
+        xmp=_BY_CHANNEL if in_colour else None,
         timing=source.metadata.timing,
     )
-    named = io.format_named_by(path)
-    uncarried = {"exif", "xmp", "timing"} - (named.carries if named else set())
-    return io.new_image(layers, replace(metadata, **dict.fromkeys(uncarried)))  # type: ignore[arg-type]
+    return io.new_image(layers, metadata)

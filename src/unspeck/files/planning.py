@@ -9,7 +9,7 @@ from pathlib import Path
 
 from unspeck import io
 from unspeck.errors import UnspeckError
-from unspeck.files.masks import check_mask_path, mask_suffix
+from unspeck.files.masks import mask_format, mask_suffix
 
 _MASK_LABEL = "mask"
 
@@ -68,7 +68,7 @@ def plan_jobs(
     written = [*(path for _, path in pairs), *filter(None, [report])]
     _refuse_replacing([*(job.source for job in jobs), *also_read], written)
     if save_mask and not mask_folder:
-        check_mask_path(Path(save_mask))
+        mask_format(Path(save_mask))
     if report:
         _check_report(report, overwrite)
     return jobs
@@ -138,7 +138,8 @@ def _target(source: Path, relative: Path, folder: Path | None, label: str, exact
 
 
 def _mask_target(relative: Path, folder: Path) -> Path:
-    return folder / relative.parent / f"{io.split_name(relative)[0]}.{_MASK_LABEL}{mask_suffix(relative)}"
+    """The whole name stays, so that a.jpg and a.png each get a mask."""
+    return folder / f"{relative}.{_MASK_LABEL}{mask_suffix(relative)}"
 
 
 def _check_report(path: Path, overwrite: bool) -> None:

@@ -10,7 +10,7 @@ from unspeck.io.access import (
     write_bytes,
 )
 from unspeck.io.atomic import atomic_output
-from unspeck.io.formats import NUMBERS, format_named_by, has_image_suffix, split_name
+from unspeck.io.formats import NUMBERS, Format, format_named_by, has_image_suffix, split_name
 from unspeck.io.image import ImageFile, Layer, Metadata, Timing, differences, full_scale
 from unspeck.io.limits import MAX_PIXELS
 from unspeck.io.orientation import exif_for, orientation_of, turned, turned_back, upright
@@ -18,6 +18,7 @@ from unspeck.io.orientation import exif_for, orientation_of, turned, turned_back
 __all__ = [
     "MAX_PIXELS",
     "NUMBERS",
+    "Format",
     "ImageFile",
     "Layer",
     "Metadata",

@@ -73,7 +73,7 @@ class NoiseReport:
     def _impulses_in_words(self) -> str:
         if self.polarity is None:
             return "none found in the sample"
-        values = " and ".join(map(amount, self.impulse_values))
+        values = " and ".join(", ".join(map(amount, self.impulse_values)).rsplit(", ", 1))
         where = (
             f"at the value{'s' * (len(self.impulse_values) > 1)} {values}" if values else "at no fixed value"
         )
