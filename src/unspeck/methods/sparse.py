@@ -15,7 +15,7 @@ from unspeck.noise.content import is_clean_graphic
 from unspeck.options import Options
 from unspeck.sparse.basis import load_basis
 from unspeck.sparse.impulse_check import impulse_share
-from unspeck.sparse.noise_level import FEWEST_WINDOWS, estimate_sigma
+from unspeck.sparse.noise_level import FEWEST_WINDOWS, distinct_share, estimate_sigma
 from unspeck.sparse.published import PublishedShrinkage
 from unspeck.sparse.two_pass import STRIDE, TwoPassShrinkage
 from unspeck.sparse.windows import AREA, SIDE, Floats
@@ -81,8 +81,7 @@ def _sigmas(survey: Survey, windows: Floats, options: Options) -> np.ndarray:
         return np.full(len(windows), options.sigma / survey.units.span)
     if graphic or len(survey.histogram[0]) <= 2:
         return np.zeros(len(windows))
-    distinct = min(survey.pixel_count / survey.values[:, 0].size, 1)  # the patches of a small frame overlap
-    return np.array([estimate_sigma(channel, distinct) for channel in windows])
+    return np.array([estimate_sigma(channel, distinct_share(survey)) for channel in windows])
 
 
 def _report_impulses(share: float, options: Options) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import helmert
 
 from unspeck.sparse.cost import Cost
 
@@ -21,11 +22,18 @@ class Code:
     atoms: NDArray  # rows of unit length
 
 
+def principal_components(covariances: NDArray) -> tuple[NDArray, NDArray]:
+    """Variances, strongest first, and their directions as rows. The direction of the mean is left out."""
+    meanless = helmert(covariances.shape[-1])
+    variances, directions = np.linalg.eigh(meanless @ covariances @ meanless.T)
+    return np.maximum(variances[..., ::-1], 0), directions.mT[..., ::-1, :] @ meanless
+
+
 def whitening(patches: NDArray) -> NDArray:
     """The rows that take patches without a mean to uncorrelated components of variance one."""
-    variances, directions = np.linalg.eigh(patches.T.astype(np.float64) @ patches / len(patches))
-    floor = 1e-6 * variances[-1]  # smooth or enlarged pictures leave some directions all but empty
-    return (directions / np.sqrt(np.maximum(variances, floor))).T[1:].astype(patches.dtype)
+    variances, directions = principal_components(patches.T.astype(np.float64) @ patches / len(patches))
+    floor = 1e-6 * variances[0]  # smooth or enlarged pictures leave some directions all but empty
+    return (directions / np.sqrt(np.maximum(variances, floor))[:, None]).astype(patches.dtype)
 
 
 def fastica_start(white: NDArray, seed: int) -> Code:

@@ -8,9 +8,8 @@ from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
-from scipy.linalg import null_space
 
-from unspeck.sparse.coding import unit_rows
+from unspeck.sparse.coding import principal_components, unit_rows
 from unspeck.sparse.windows import AREA, Floats, energy, times
 
 COUNT = 32
@@ -60,10 +59,7 @@ def learn_families(patches: Floats, rng: Generator, count: int = COUNT) -> Famil
 
 
 def _fit(patches: Floats, labels: np.ndarray, count: int) -> Families:
-    meanless = null_space(np.ones((1, AREA)))
     prior = patches.T @ patches * (AREA / len(patches))  # steadies a family with few members
     scatters = np.stack([(members := patches[labels == each]).T @ members + prior for each in range(count)])
-    variances, directions = np.linalg.eigh(meanless.T @ scatters @ meanless)
-    spectra = np.maximum(variances[:, ::-1], 0)
-    bases = (meanless @ directions).transpose(0, 2, 1)[:, ::-1]
+    spectra, bases = principal_components(scatters)
     return Families(bases.astype(np.float32), (spectra / spectra.sum(1, keepdims=True)).astype(np.float32))

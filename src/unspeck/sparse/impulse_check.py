@@ -8,9 +8,11 @@ from scipy.special import ndtri
 from unspeck.frames import Survey
 from unspeck.noise.content import photon_ceiling
 from unspeck.noise.spots import find_spots
+from unspeck.sparse.noise_level import distinct_share
 
-FEWEST_PIXELS = 256  # a smaller frame's survey is mostly its own reflections
+FEWEST_PIXELS = 400  # a smaller frame's survey is mostly its own reflections
 SPARSEST_SPOTS = 0.003  # rarer ones are left to the search for lone samples
+FEWEST_IN_SPOTS = 25
 QUIET_SHARE = 1 / 3
 FARTHEST_GRAIN = 7  # in sigmas
 FARTHEST_LOCAL_GRAIN = 3  # in spreads of the neighbours, since shot noise differs from place to place
@@ -35,7 +37,7 @@ def _share_of_spots(centres: NDArray, neighbours: NDArray, survey: Survey) -> fl
     inside = np.zeros(len(centres), bool)
     for spot in spots:
         inside |= (centres >= spot.low) & (centres <= spot.high)
-    if density < SPARSEST_SPOTS or not inside.any():
+    if density < SPARSEST_SPOTS or np.count_nonzero(inside) * distinct_share(survey) < FEWEST_IN_SPOTS:
         return 0.0
     return density if np.abs(centres[inside] - neighbours[inside].mean(1)).mean() > FARTHEST_DETAIL else 0.0
 
@@ -53,4 +55,5 @@ def _share_of_lone(centres: NDArray, neighbours: NDArray, survey: Survey) -> flo
     sigma = max(np.quantile(distance, 0.25), survey.step / 2) / ndtri(0.625)  # holds if most are impulses
     farthest = np.maximum(FARTHEST_LOCAL_GRAIN * spread, max(FARTHEST_GRAIN * sigma, FARTHEST_DETAIL))
     lone = np.count_nonzero(distance > farthest)
-    return lone / len(distance) if lone >= max(FEWEST_LONE, RAREST_LONE * len(distance)) else 0.0
+    fewest = max(FEWEST_LONE / distinct_share(survey), RAREST_LONE * len(distance))
+    return lone / len(distance) if lone >= fewest else 0.0

@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.special import gammaincinv, ndtri
 
+from unspeck.frames import Survey
+from unspeck.sparse.coding import principal_components
 from unspeck.sparse.windows import AREA, SIDE, Floats, energy
 
 ROUNDS = 3
@@ -11,7 +13,12 @@ CONFIDENCE = 0.999  # that a window of pure noise counts as weakly textured
 LOWEST_QUARTER = 0.65  # of a semicircle has its mean this many radii below the centre
 
 
-def estimate_sigma(windows: Floats, distinct: float = 1.0) -> float:
+def distinct_share(survey: Survey) -> float:
+    """Of a survey's samples. In a small frame its patches overlap, and are filled out with reflections."""
+    return min(survey.pixel_count / survey.values[:, 0].size, 1)
+
+
+def estimate_sigma(windows: Floats, distinct: float) -> float:
     """From one channel's windows, as (count, AREA), of which the share `distinct` repeat no others."""
     squares = windows.reshape(-1, SIDE, SIDE)
     if len(windows) * distinct < FEWEST_WINDOWS:
@@ -36,11 +43,10 @@ def _noise_floor(windows: Floats, distinct: float) -> float:
 
     Those of pure noise spread about σ in a semicircle of radius σ√(dimensions / count), which is allowed for.
     """
-    centred = windows.astype(np.float64)
-    centred -= centred.mean(1, keepdims=True)
-    deviations = np.sqrt(np.maximum(np.linalg.eigvalsh(centred.T @ centred / len(windows))[1:], 0))
+    precise = windows.astype(np.float64)
+    deviations = np.sqrt(principal_components(precise.T @ precise / len(windows))[0])
     radius = np.sqrt(len(deviations) / (len(windows) * distinct))
-    return float(deviations[: AREA // 4].mean() / (1 - LOWEST_QUARTER * radius))
+    return float(deviations[-AREA // 4 :].mean() / (1 - LOWEST_QUARTER * radius))
 
 
 def _median_detail(squares: Floats) -> float:
