@@ -1,5 +1,7 @@
 """What reaches the array functions from a file, and what reaches the file from them."""
 
+import warnings
+
 import numpy as np
 import pytest
 import tifffile
@@ -149,3 +151,14 @@ def test_extensions_get_different_noise_from_one_seed(exposure):
     outcome = run(exposure, AddNoise(sigma=1, seed=4))
     assert outcome.target.read_bytes() == first
     assert len(set(first_values(outcome.target))) == 3
+
+
+def test_a_method_s_warning_is_a_note_on_every_file(tmp_path, monkeypatch):
+    def warning(image, **options):
+        warnings.warn_explicit("Look out.", UserWarning, "method.py", 1, "unspeck.methods.x", registry)
+        return image
+
+    registry = {}
+    monkeypatch.setattr(unspeck, "denoise", warning, raising=False)
+    np.save(tmp_path / "a.npy", np.zeros((4, 5)))
+    assert [run(tmp_path / "a.npy", Clean()).notes for _ in range(2)] == [("Look out.",)] * 2

@@ -219,3 +219,30 @@ def test_neither_the_input_nor_an_unasked_output_is_replaced(tmp_path):
         io.write(io.read(source), source, overwrite=True)
     with pytest.raises(UnspeckError, match="already exists"):
         io.write(io.read(tmp_path / "source.npy"), source)
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".bmp"])
+def test_malformed_exif_is_named_and_stops_no_conversion(tmp_path, rewrite, suffix):
+    Image.linear_gradient("L").save(tmp_path / "a.jpg", exif=b"Exif\0\0not a directory")
+    image, target, notes = rewrite(tmp_path / "a.jpg", f"b{suffix}")
+    assert np.array_equal(Image.open(target), image.pixels)
+    assert "EXIF" in notes[0]
+
+
+def test_a_file_without_a_suffix_keeps_its_format(tmp_path, rng, rewrite):
+    Image.fromarray(rng.integers(0, 256, (5, 6), np.uint8)).save(tmp_path / "scan", "PNG")
+    assert Image.open(rewrite(tmp_path / "scan", "scan.clean")[1]).format == "PNG"
+
+
+def test_a_jpeg_that_was_meant_to_be_exact_says_that_it_is_not(tmp_path, rng, rewrite):
+    np.save(tmp_path / "a.npy", rng.integers(0, 256, (5, 6), np.uint8))
+    assert rewrite(tmp_path / "a.npy", "a.jpg")[2] == ()
+    assert "every pixel" in rewrite(tmp_path / "a.npy", "b.jpg", lossless=True)[2][0]
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".png", ".tif", ".fits"])
+def test_a_last_axis_of_one_is_a_grey_channel(tmp_path, rng, rewrite, suffix):
+    np.save(tmp_path / "a.npy", rng.integers(0, 256, (5, 6, 1), np.uint8))
+    image, target, _ = rewrite(tmp_path / "a.npy", f"b{suffix}")
+    assert image.main_layer.plane_shape == (5, 6)
+    assert np.array_equal(io.read(target).pixels.squeeze(), image.pixels.squeeze())

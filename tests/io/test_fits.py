@@ -98,3 +98,38 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path, size):
     (tmp_path / "a.fits").write_bytes((tmp_path / "a.fits").read_bytes()[:size])
     with pytest.raises(UnspeckError, match=r"truncated|cut short"):
         io.read(tmp_path / "a.fits")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("checksum", [False, True])
+@pytest.mark.parametrize(
+    "card", [b"OBSERVER= 'Jos\xe9'", b"CCD-TEMP= -10 / \xc2\xb0C", b"exp time= 1,5 s", b"NOTE    = 'open"]
+)
+def test_a_card_that_breaks_the_standard_stays_as_written(tmp_path, rng, rewrite, card, checksum):
+    fits.writeto(tmp_path / "a.fits", rng.random((5, 6)), fits.Header({"STAND-IN": 1}), checksum=checksum)
+    file = (tmp_path / "a.fits").read_bytes()
+    at = file.index(b"STAND-IN")
+    (tmp_path / "a.fits").write_bytes(file[:at] + card.ljust(80) + file[at + 80 :])
+    image, target, notes = rewrite(tmp_path / "a.fits", history="cleaned")
+    written = target.read_bytes()
+    assert written[at : at + 80] == card.ljust(80)
+    assert np.array_equal(fits.getdata(target), image.pixels)
+    assert bool(notes) == (checksum and not card.isascii()) == (checksum and b"CHECKSUM" not in written)
+    if b"CHECKSUM" in written:  # a true one makes the words sum to all ones, with carries wrapped round
+        assert int(np.frombuffer(written, ">u4").sum(dtype=np.uint64)) % (2**32 - 1) == 0
+
+
+@pytest.mark.parametrize(
+    ("cards", "pattern"),
+    [
+        (["BAYERPAT= 'bggr'", "XBAYROFF= ''"], "BGGR"),
+        (["BAYERPAT= RGGB", "YBAYROFF= 1.0"], "GBRG"),
+        (["BAYERPAT= 'VALID'"], "RGGB"),
+        (["BAYERPAT= 'INVALID'"], None),
+    ],
+)
+def test_a_bayer_card_is_read_however_it_was_written(tmp_path, cards, pattern):
+    start = fits.PrimaryHDU(np.zeros((4, 4), np.uint8)).header.tostring(endcard=False, padding=False)
+    header = start + "".join(card.ljust(80) for card in (*cards, "END"))
+    (tmp_path / "a.fits").write_bytes(header.ljust(2880).encode() + bytes(2880))
+    assert io.read(tmp_path / "a.fits").main_layer.bayer == pattern

@@ -92,3 +92,11 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path):
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + zlib.crc32(header).to_bytes(4))
     with pytest.raises(UnspeckError, match=r"2,500 megapixels, and the limit .* 1,000"):
         io.read(tmp_path / "a.png")
+
+
+def test_a_damaged_profile_is_kept_in_a_png_and_named_in_a_conversion(tmp_path, rng, rewrite):
+    Image.fromarray(rng.integers(0, 256, (5, 6), np.uint8)).save(tmp_path / "a.png", icc_profile=b"profile")
+    damaged = (tmp_path / "a.png").read_bytes().replace(b"ICC Profile\0\0x", b"ICC Profile\0\0?")
+    (tmp_path / "a.png").write_bytes(damaged)
+    assert b"ICC Profile\0\0?" in rewrite(tmp_path / "a.png")[1].read_bytes()
+    assert rewrite(tmp_path / "a.png", "a.tif")[2] == ("Not carried over: malformed ICC profile.",)

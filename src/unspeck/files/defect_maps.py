@@ -12,7 +12,7 @@ from unspeck import io
 from unspeck.errors import UnspeckError
 from unspeck.files.planning import plan_jobs
 from unspeck.files.tasks import Selection
-from unspeck.io.formats import JPEG, NPY
+from unspeck.io.formats import JPEG
 from unspeck.noise.defects import FRAMES_COMPARED, spread_frames
 
 
@@ -35,7 +35,7 @@ def make_defect_map(
     options["bayer"] = options.get("bayer") or layer.bayer
     stack = np.concatenate(stacks)
     defects = unspeck.find_defects(stack, channel_axis=1 if stack.ndim == 4 else None, **options)
-    image = io.ImageFile(chosen[0], NPY, (io.Layer(defects, edited=True),))
+    image = io.new_image([io.Layer(defects)])
     io.write(image, output, overwrite=overwrite, lossless=True, history="unspeck mapped defects")
     return defects
 

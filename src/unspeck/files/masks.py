@@ -1,5 +1,6 @@
 """Image files as `mask` and `protect` arrays, and flags as such files."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +36,7 @@ class MaskFile:
         if axis is not None and marks.size == layer.pixels.size and self._marks_channels(own):
             own_axis = -3 if own.channel_axis is None else own.channel_axis  # as FITS holds colour
             moved = np.moveaxis(marks, own_axis, axis) if marks.ndim > 2 else marks
-            for candidate in (marks, moved) if own.channel_axis is None else (moved, marks):
+            for candidate in (marks, moved) if self.image.format.name == "NPY" else (moved, marks):
                 if candidate.squeeze().shape == layer.pixels.squeeze().shape:
                     return candidate.reshape(layer.pixels.shape)
         if own.channel_axis is not None and marks.shape != layer.plane_shape:
@@ -43,7 +44,7 @@ class MaskFile:
         # A mask that fits only when turned was drawn on the picture as a viewer shows it.
         for candidate in (marks, io.turned_back(marks, orientation)):
             if candidate.shape[-2:] == layer.plane_shape[-2:]:
-                if candidate.squeeze().shape == tuple(size for size in layer.plane_shape if size > 1):
+                if candidate.size == math.prod(layer.plane_shape):
                     return layer.per_sample(candidate.reshape(layer.plane_shape))
                 if candidate.ndim == 2:
                     return layer.per_sample(np.broadcast_to(candidate, layer.plane_shape))

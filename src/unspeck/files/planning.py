@@ -81,11 +81,11 @@ def find_images(inputs: Sequence[Path], *, recursive: bool = False) -> list[Path
 
 def _names_folder(output: str, inputs: Sequence[Path]) -> bool:
     path = Path(output)
-    if output.endswith(("/", os.sep)) or path.is_dir():
+    if output.endswith(("/", os.sep)) or _is_folder(path):
         return True
-    if len(inputs) == 1 and not inputs[0].is_dir() and (path.suffix or path.exists()):
+    if len(inputs) == 1 and not _is_folder(inputs[0]) and (path.suffix or os.path.lexists(path)):
         return False
-    if path.exists() or io.has_image_suffix(path):
+    if os.path.lexists(path) or io.has_image_suffix(path):
         raise UnspeckError(f"The output {path} is one file, but a batch needs a folder.")
     return True
 
@@ -97,7 +97,7 @@ def _sources(
     passed_over = {os.path.realpath(path) for path in left_out}
     endings = tuple(f".{label}" for label in labels)
     for given in inputs:
-        if not given.is_dir():
+        if not _is_folder(given):
             yield given, Path(given.name)
             continue
         found = [
@@ -120,7 +120,7 @@ def _images_in(folder: Path, recursive: bool, passed_over: set[str]) -> Iterator
     for path in entries:
         if path.name.startswith(".") or os.path.realpath(path) in passed_over:
             continue
-        if not path.is_dir():
+        if not _is_folder(path):
             if io.has_image_suffix(path):
                 yield path
         elif recursive and not path.is_symlink():
@@ -143,7 +143,7 @@ def _mask_target(relative: Path, folder: Path) -> Path:
 
 
 def _check_report(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+    if path.suffix.lower() not in (".html", ".htm") or _is_folder(path):
         raise UnspeckError(f"The report is a file whose name ends in .html, and {path} is not.")
     if os.path.lexists(path) and not overwrite:
         raise UnspeckError(f"The report {path} already exists; give another name, or --overwrite.")
@@ -160,6 +160,11 @@ def _refuse_shared_targets(pairs: Sequence[tuple[Path, Path]]) -> None:
             if target == other_target or _folded(source) != _folded(other_source):
                 raise UnspeckError(f"{other_source} and {source} would both be written to {target}.")
         alike.append((source, target))
+
+
+def _is_folder(path: Path) -> bool:
+    """Never raises: a path that cannot be looked at fails in its turn, as a file."""
+    return os.path.isdir(path)  # noqa: PTH112
 
 
 def _folded(path: Path) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from unspeck.errors import UnspeckError
-from unspeck.io.atomic import atomic_output
+from unspeck.io.atomic import atomic_output, make_folder
 from unspeck.io.conversion import check_fit, convert
 from unspeck.io.formats import FORMAT_NAMES, JPEG, NPY, NUMBERS, Format, format_named_by, identify, split_name
 from unspeck.io.image import ImageFile, Layer, Metadata, WriteRequest
@@ -58,6 +58,8 @@ def write(
                 shutil.copyfileobj(source, stream)
             return ()
         image, notes = convert(image, target)
+        if lossless and target is JPEG:
+            notes.append("JPEG coding changes every pixel a little; a .png or .tif file would be exact.")
         with atomic_output(path, overwrite=overwrite) as stream:
             notes += target.codec.write(image, stream, WriteRequest(path.name, history, lossless))
         return tuple(dict.fromkeys(notes))
@@ -77,7 +79,7 @@ def write_bytes(data: bytes, path: Path, *, overwrite: bool = False) -> None:
 def check_creatable(path: Path) -> None:
     """Make the folder of a file that is written after long work, and find out now if it takes files."""
     with _writing(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         tempfile.TemporaryFile(dir=path.parent).close()
 
 
@@ -97,7 +99,8 @@ def exact_suffix(path: Path) -> str:
 
 def _target_format(image: ImageFile, path: Path, lossless: bool) -> Format:
     named = format_named_by(path)
-    same_suffix = path.suffix.lower() == image.path.suffix.lower()
+    only_labelled = named is None and path.stem == image.path.name  # "scan" becomes "scan.clean"
+    same_suffix = only_labelled or path.suffix.lower() == image.path.suffix.lower()
     # A file under a wrong or unknown suffix keeps its real format, unless that would cost exactness.
     if same_suffix and not (lossless and image.format is JPEG and named):
         return image.format

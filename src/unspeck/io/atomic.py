@@ -12,7 +12,7 @@ from typing import BinaryIO
 @contextmanager
 def atomic_output(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
     """Yield a hidden file beside `path`, which takes that name once it is complete and on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     partial = path.with_name(f".unspeck-{secrets.token_hex(8)}.part")
     try:
         with partial.open("w+b") as stream:
@@ -24,3 +24,10 @@ def atomic_output(path: Path, *, overwrite: bool) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except FileExistsError:
+        raise NotADirectoryError(errno.ENOTDIR, f"its folder {folder} is a file") from None

@@ -22,7 +22,7 @@ def read(path: Path) -> ImageFile:
         shape, _, _ = read_header(stream)
     if len(shape) < 2 or 0 in shape:
         raise UnspeckError(f"an array of shape {shape} is not an image")
-    colour = len(shape) > 2 and shape[-1] in (3, 4)
+    colour = len(shape) > 2 and shape[-1] in (1, 3, 4)  # (rows, columns, 1) is no stack of single columns
     check_size(math.prod(shape[:-1] if colour else shape))
     layer = Layer(np.load(path, allow_pickle=False), channel_axis=-1 if colour else None, axes_declared=False)
     return ImageFile(path, NPY, (layer,))

@@ -13,18 +13,20 @@ _UPSIDE_DOWN = (3, 4, 7, 8)
 _MIRRORED = (2, 3, 6, 7)
 
 
-def parsed_exif(exif: bytes) -> Image.Exif:
+def parsed_exif(exif: bytes) -> Image.Exif | None:
+    """None if it is malformed."""
     parsed = Image.Exif()
-    parsed.load(exif)
+    try:
+        parsed.load(exif)
+    except (SyntaxError, ValueError, struct.error):
+        return None
     return parsed
 
 
 def orientation_of(image: ImageFile) -> int:
     """EXIF's orientation, from 1 to 8. Like a viewer, this takes what it cannot read for upright."""
-    try:
-        orientation = parsed_exif(image.metadata.exif or b"").get(ExifTags.Base.Orientation)
-    except (SyntaxError, ValueError, struct.error):
-        return 1
+    exif = parsed_exif(image.metadata.exif or b"")
+    orientation = exif.get(ExifTags.Base.Orientation) if exif else None
     return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 

@@ -1,5 +1,6 @@
 """What `estimate_noise` tells its caller."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -112,6 +113,7 @@ def report_frame(survey: Survey, measured: Measurement, whole_numbers: bool) -> 
     bright = impulses.bright + sum(spot.density for spot in impulses.spots if spot.low > middle)
     density = min(impulses.density, 1) if impulses.density > NO_IMPULSES else 0.0
     values = [origin + centre * span for centre in centres]
+    decimals = 0 if whole_numbers else 5 - math.floor(math.log10(span))  # past these, float32's error shows
     at_zero = [grain.variance + grain.gain * (-origin / span - grain.origin) for grain in measured.grains]
     return NoiseReport(
         sigma=measured.sigma * span,
@@ -119,7 +121,7 @@ def report_frame(survey: Survey, measured: Measurement, whole_numbers: bool) -> 
         read_noise=float(np.sqrt(max(float(np.mean(at_zero)), 0))) * span,
         correlation=measured.correlation,
         impulse_density=float(density),
-        impulse_values=tuple(float(round(value) if whole_numbers else value) for value in values),
+        impulse_values=tuple(round(float(value), decimals) + 0.0 for value in values),
         bright_share=float(bright / impulses.density) if density else 0.0,
     )
 

@@ -86,9 +86,20 @@ def _role(name: str) -> Role:
 
 
 def _bayer(header: fits.Header, shape: tuple[int, ...]) -> str | None:
-    pattern = str(header.get("BAYERPAT", "")).strip().upper()
+    pattern = _text(header, "BAYERPAT").upper()
+    if pattern in ("TRUE", "VALID"):  # a mosaic in an unnamed order, whose sites are kept apart all the same
+        pattern = "RGGB"
     # Programs often leave the card in place when they demosaic into three planes.
     if pattern not in ("RGGB", "BGGR", "GRBG", "GBRG") or shape[:-2] == (3,):
         return None
-    offsets = [int(header.get(key, 0)) for key in ("YBAYROFF", "XBAYROFF")]
+    texts = (_text(header, key) for key in ("YBAYROFF", "XBAYROFF"))
+    offsets = [int(float(text)) if re.fullmatch(r"-?\d+\.?\d*", text) else 0 for text in texts]
     return "".join(np.roll(np.reshape(list(pattern), (2, 2)), offsets, axis=(0, 1)).flat)
+
+
+def _text(header: fits.Header, keyword: str) -> str:
+    try:
+        return str(header.get(keyword, "")).strip()
+    except fits.VerifyError:  # a value without its quotes
+        header.cards[keyword].verify("silentfix")
+        return str(header[keyword]).strip()

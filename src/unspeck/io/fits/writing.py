@@ -10,13 +10,13 @@ from typing import BinaryIO
 import numpy as np
 from astropy.io import fits
 
+from unspeck.io.fits.headers import CHECKSUMS, add_history, assembled, parsed
 from unspeck.io.fits.reading import plain_bytes, stored_units
 from unspeck.io.fits.scaling import Scaling, other_sign, sign_offset
 from unspeck.io.formats import FITS
 from unspeck.io.image import ImageFile, Layer, WriteRequest
 
 _BLOCK = 2880
-_CHECKSUMS = ("CHECKSUM", "DATASUM")
 
 
 def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str]:
@@ -28,8 +28,9 @@ def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str
         if image.format is not FITS:
             output.writelines(_new_units(image, request.history, compress))
             return []
-        output.writelines(_updated_units(image, request.history))
-    return ["The units keep the compression that they had; run fpack to change it."] if compress else []
+        notes = ["The units keep the compression that they had; run fpack to change it."] if compress else []
+        output.writelines(_updated_units(image, request.history, notes))
+    return notes
 
 
 def _new_units(image: ImageFile, history: str, compress: bool) -> Iterator[bytes]:
@@ -40,11 +41,13 @@ def _new_units(image: ImageFile, history: str, compress: bool) -> Iterator[bytes
         kind = fits.ImageHDU if index or compress else fits.PrimaryHDU
         header = kind(np.broadcast_to(np.uint8(0), pixels.shape)).header
         stored = _retyped(pixels, layer.nodata, header)
-        _add_history(header, history)
-        yield _compressed_unit(header, stored, "GZIP_2", None) if compress else _plain_unit(header, stored)
+        add_history(header, history)
+        yield (
+            _compressed_unit(header, stored, "GZIP_2", None) if compress else _plain_unit(header, stored, [])
+        )
 
 
-def _updated_units(image: ImageFile, history: str) -> Iterator[bytes]:
+def _updated_units(image: ImageFile, history: str, notes: list[str]) -> Iterator[bytes]:
     edited = {layer.number: layer for layer in image.layers if layer.edited}
     with stored_units(image.path) as units, plain_bytes(image.path) as source:
         for number, unit in enumerate(units):
@@ -53,22 +56,22 @@ def _updated_units(image: ImageFile, history: str) -> Iterator[bytes]:
             header_bytes = source.read(place["datLoc"] - place["hdrLoc"])
             if number in edited:
                 compressed = isinstance(unit, fits.CompImageHDU)
-                header = unit.header.copy() if compressed else fits.Header.fromstring(header_bytes)
-                if compressed and "CHECKSUM" in fits.Header.fromstring(header_bytes):
+                header = unit.header.copy() if compressed else parsed(header_bytes)
+                if compressed and "CHECKSUM" in parsed(header_bytes):
                     header["CHECKSUM"] = ""  # the table had one, so the new table gets one
-                _add_history(header, history)
-                yield _edited_unit(unit, header, edited[number])
+                add_history(header, history)
+                yield _edited_unit(unit, header, edited[number], notes)
             elif number == 0 and edited:
-                header = fits.Header.fromstring(header_bytes)
-                _add_history(header, history)
-                yield _assembled(header, source.read(place["datSpan"]))
+                header = parsed(header_bytes)
+                add_history(header, history)
+                yield assembled(header, source.read(place["datSpan"]), notes)
             else:
                 yield header_bytes + source.read(place["datSpan"])
         source.seek(place["datLoc"] + place["datSpan"])
         yield source.read()
 
 
-def _edited_unit(unit: fits.ImageHDU, header: fits.Header, layer: Layer) -> bytes:
+def _edited_unit(unit: fits.ImageHDU, header: fits.Header, layer: Layer, notes: list[str]) -> bytes:
     scaling, before = Scaling.of(header), unit.data
     if scaling.physical(before.flat[:1]).dtype == layer.pixels.dtype:
         stored = scaling.stored(layer.pixels, before)
@@ -76,7 +79,7 @@ def _edited_unit(unit: fits.ImageHDU, header: fits.Header, layer: Layer) -> byte
         stored = _retyped(layer.pixels, layer.nodata, header)
     if isinstance(unit, fits.CompImageHDU):
         return _compressed_unit(header, stored, unit.compression_type, unit.tile_shape)
-    return _plain_unit(header, stored)
+    return _plain_unit(header, stored, notes)
 
 
 def _retyped(pixels: np.ndarray, nodata: float | None, header: fits.Header) -> np.ndarray:
@@ -96,24 +99,9 @@ def _retyped(pixels: np.ndarray, nodata: float | None, header: fits.Header) -> n
     return pixels
 
 
-def _add_history(header: fits.Header, history: str) -> None:
-    if history:
-        header.add_history(history.encode("unicode_escape").decode())
-
-
-def _plain_unit(header: fits.Header, stored: np.ndarray) -> bytes:
+def _plain_unit(header: fits.Header, stored: np.ndarray, notes: list[str]) -> bytes:
     data = stored.astype(stored.dtype.newbyteorder(">")).tobytes()
-    return _assembled(header, data + bytes(-len(data) % _BLOCK))
-
-
-def _assembled(header: fits.Header, data: bytes) -> bytes:
-    whole = header.tostring().encode() + data
-    if not any(keyword in header for keyword in _CHECKSUMS):
-        return whole
-    kind = fits.PrimaryHDU if "SIMPLE" in header else fits.ImageHDU
-    unit = kind.fromstring(whole, do_not_scale_image_data=True)
-    unit.add_checksum()
-    return unit.header.tostring().encode() + data
+    return assembled(header, data + bytes(-len(data) % _BLOCK), notes)
 
 
 def _compressed_unit(
@@ -121,8 +109,8 @@ def _compressed_unit(
 ) -> bytes:
     """Compress without loss. Floats are quantised by every method but gzip at level 0."""
     exact_with_any_method = stored.dtype.kind != "f" and stored.dtype.itemsize <= 4
-    had_checksum = any(keyword in header for keyword in _CHECKSUMS)
-    for keyword in _CHECKSUMS:
+    had_checksum = any(keyword in header for keyword in CHECKSUMS)
+    for keyword in CHECKSUMS:
         header.remove(keyword, ignore_missing=True)
     unit = fits.CompImageHDU(
         stored,

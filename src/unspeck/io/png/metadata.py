@@ -2,7 +2,8 @@
 
 import struct
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from unspeck.io.image import Metadata, Timing
 from unspeck.io.png.chunks import Chunk, find
@@ -17,13 +18,16 @@ _PORTABLE_OR_STRUCTURAL = (b"iCCP", b"eXIf", b"PLTE", b"tRNS", b"hIST")
 
 def from_chunks(chunks: Sequence[Chunk], timing: Timing | None) -> Metadata:
     profile, density = find(chunks, b"iCCP"), find(chunks, b"pHYs")
-    exif, xmp, dpi, others = find(chunks, b"eXIf"), None, None, []
+    exif, xmp, dpi = find(chunks, b"eXIf"), None, None
+    others: list[str] = []
     for chunk in chunks:
         if chunk.kind in _TEXT and chunk.data.startswith(_XMP_KEYWORD):
-            xmp = _text(chunk)
+            with _named_if_malformed("XMP", others):
+                xmp = _text(chunk)
         elif chunk.kind in _TEXT and chunk.data.startswith(_RAW_EXIF_KEYWORDS) and exif is None:
             # ImageMagick's and GIMP's way: a name, a length, then hexadecimal.
-            exif = bytes.fromhex(_text(chunk).split(maxsplit=2)[2].decode())
+            with _named_if_malformed("EXIF", others):
+                exif = bytes.fromhex(_text(chunk).split(maxsplit=2)[2].decode())
         elif chunk.kind in _TEXT:
             others.append("PNG text")
         elif chunk.data is density and density.endswith(b"\1"):
@@ -31,7 +35,9 @@ def from_chunks(chunks: Sequence[Chunk], timing: Timing | None) -> Metadata:
             dpi = (across * _METRES_PER_INCH, down * _METRES_PER_INCH) if across and down else None
         elif chunk.kind not in _PORTABLE_OR_STRUCTURAL:
             others.append(chunk_name(chunk))
-    icc = None if profile is None else _inflated(profile.partition(b"\0")[2][1:])
+    icc = None
+    with _named_if_malformed("ICC profile", others):
+        icc = None if profile is None else _inflated(profile.partition(b"\0")[2][1:])
     return Metadata(icc, exif and exif.removeprefix(b"Exif\0\0"), xmp, dpi, timing, tuple(others))
 
 
@@ -51,6 +57,15 @@ def to_chunks(metadata: Metadata) -> list[Chunk]:
 
 def chunk_name(chunk: Chunk) -> str:
     return f"PNG chunk {chunk.kind.decode('latin-1')}"
+
+
+@contextmanager
+def _named_if_malformed(name: str, others: list[str]) -> Iterator[None]:
+    """Viewers pass over such a chunk, and only a conversion needs what it holds."""
+    try:
+        yield
+    except (zlib.error, ValueError, IndexError):
+        others.append(f"malformed {name}")
 
 
 def _text(chunk: Chunk) -> bytes:

@@ -49,6 +49,8 @@ def write_converted(image: ImageFile, stream: BinaryIO) -> list[str]:
                 photometric=photometric,
                 planarconfig="contig" if interleaved else None,
                 extrasamples=[EXTRASAMPLE.UNSPECIFIED] * bands + alphas or None,
+                # With its own shape metadata, tifffile takes a width of 1 for no axis.
+                metadata=None if layer.plane_shape[-1] == 1 and not interleaved else {},
                 bitspersample=bits,
                 compression=None if bits else "zlib",
                 iccprofile=metadata.icc,
@@ -140,7 +142,12 @@ def _add_exif(stream: BinaryIO, exif: bytes | None) -> list[str]:
     stream.seek(0)
     with TiffFile(stream) as file:
         layout, first_page = file.tiff, file.pages.first.offset
+    directory = tags.Directory(stream, layout, first_page)
+    directory.drop(*(code for code, *_ in _RESERVED))
     block = parsed_exif(exif)
+    if block is None:
+        directory.save()
+        return not_carried("malformed EXIF")
     for pointer in tags.EXIF_POINTERS:  # Pillow reads these lazily, in the block's own byte order
         block.get_ifd(pointer)
     if ExifTags.IFD.Interop in block.get_ifd(ExifTags.IFD.Exif):
@@ -150,8 +157,6 @@ def _add_exif(stream: BinaryIO, exif: bytes | None) -> list[str]:
         for code in block
         if code not in tags.ACCOUNTED_FOR - {tags.DESCRIPTION}
     ]
-    directory = tags.Directory(stream, layout, first_page)
-    directory.drop(*(code for code, *_ in _RESERVED))
     if layout.is_bigtiff:
         directory.set_shorts(ExifTags.Base.Orientation, block.get(ExifTags.Base.Orientation, 1))
         lost = ["other than orientation"]
