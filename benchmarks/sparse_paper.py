@@ -22,7 +22,13 @@ from unspeck.sparse.basis import FILE_NAME, Basis, load_basis, write_basis
 from unspeck.sparse.coding import Code, descend, fastica_start, orthogonalised, whitening
 from unspeck.sparse.cost import Cost, kurtosis
 from unspeck.sparse.families import Families
-from unspeck.sparse.learning import DESCENT_STEPS, PICTURES_FOR_CODE, sample_pictures
+from unspeck.sparse.learning import (
+    DESCENT_STEPS,
+    PICTURES_FOR_CODE,
+    even_contrast,
+    learn_code,
+    sample_pictures,
+)
 from unspeck.sparse.pictures import grey_pictures
 from unspeck.sparse.shrinkage import Densities
 from unspeck.sparse.windows import SIDE
@@ -37,16 +43,17 @@ Denoiser = Callable[[NDArray], NDArray]
 
 @dataclass(frozen=True)
 class Patches:
-    seen: NDArray  # those that `unspeck train` learns the code from
-    unseen: NDArray  # from ten other pictures
+    raw: NDArray  # those that `unspeck train` learns the code from
+    seen: NDArray  # the same, at even contrast
+    unseen: NDArray  # from ten other pictures, at even contrast
     whitener: NDArray
 
     @classmethod
     def read(cls, folder: Path) -> "Patches":
         pictures = islice(grey_pictures(folder, SEED, print), 2 * PICTURES_FOR_CODE)
         samples = sample_pictures(pictures, np.random.default_rng(SEED))
-        seen = np.concatenate(samples[:PICTURES_FOR_CODE])
-        return cls(seen, np.concatenate(samples[PICTURES_FOR_CODE:]), whitening(seen))
+        raw, others = np.concatenate(samples[:PICTURES_FOR_CODE]), np.concatenate(samples[PICTURES_FOR_CODE:])
+        return cls(raw, even_contrast(raw), even_contrast(others), whitening(even_contrast(raw)))
 
     @property
     def white(self) -> NDArray:
@@ -55,7 +62,7 @@ class Patches:
     def basis_with(self, filters: NDArray) -> Basis:
         """The shipped basis with another code."""
         filters = orthogonalised(filters)
-        return replace(load_basis(), filters=filters, densities=Densities.fit(self.seen @ filters.T))
+        return replace(load_basis(), filters=filters, densities=Densities.fit(self.raw @ filters.T))
 
 
 def table(title: str, *columns: str) -> None:
@@ -106,12 +113,18 @@ def convergence(patches: Patches) -> Iterator[tuple[str, NDArray]]:
     unfixed = descent(white, ica, Cost(fixed_variance=0), STEPS_SHOWN[-1])
     yield f"Without fixed variance, {STEPS_SHOWN[-1]} steps", unfixed[-1][0].filters
     yield "Plain ICA", ica.filters
+    yield "Standard sparse coding", standard_sparse_coding(white, ica)
 
 
-def standard_sparse_coding(white: NDArray) -> NDArray:
+def standard_sparse_coding(white: NDArray, start: Code) -> NDArray:
     """The filters of atoms that minimise the reconstruction error plus an L1 penalty."""
     learner = MiniBatchDictionaryLearning(
-        alpha=1, fit_algorithm="cd", max_iter=2, tol=0, max_no_improvement=None, random_state=SEED
+        dict_init=start.atoms,
+        fit_algorithm="cd",
+        max_iter=1,
+        tol=0,
+        max_no_improvement=None,
+        random_state=SEED,
     )
     return np.linalg.inv(learner.fit(white.astype(np.float64)).components_).T
 
@@ -123,7 +136,7 @@ def dependence(values: NDArray) -> str:
 
 
 def compare_costs(patches: Patches, images: list[NDArray]) -> None:
-    codes = [*convergence(patches), ("Standard sparse coding", standard_sparse_coding(patches.white))]
+    codes = list(convergence(patches))
     table(
         "Costs",
         *("Code", "Kurtosis", "Kurtosis, unseen", "Correlation, unseen", "Correlation of sizes, unseen"),
@@ -144,14 +157,16 @@ def compare_costs(patches: Patches, images: list[NDArray]) -> None:
 def compare_denoisers(patches: Patches, images: list[NDArray]) -> None:
     cosines = dct(np.eye(SIDE), norm="ortho", axis=0)
     with_dct = patches.basis_with(np.kron(cosines, cosines)[1:])
-    spectrum = np.mean((patches.seen @ with_dct.filters.T) ** 2, 0)
+    spectrum = np.mean((patches.raw @ with_dct.filters.T) ** 2, 0)
     dct_family = Families(with_dct.filters[None], spectrum[None] / spectrum.sum())
-    wavelets = partial(denoise_wavelet, wavelet="sym8")
+    uneven = patches.basis_with(learn_code(patches.raw, SEED))
+    wavelets = partial(denoise_wavelet, wavelet="sym8", wavelet_levels=4)
 
     table(f"Denoisers, blind, on Set12 at sigma {SIGMA}", "Denoiser", "PSNR")
-    row("Wavelet shrinkage (BayesShrink, sym8)", score(wavelets, images))
+    row("Wavelet shrinkage (BayesShrink, sym8, 4 levels)", score(wavelets, images))
     for name, basis, method in (
         ("Published rule, learned code", load_basis(), "sparse-published"),
+        ("Published rule, code learned without evening contrast", uneven, "sparse-published"),
         ("Published rule, DCT", with_dct, "sparse-published"),
         ("Default rule, learned code and families", load_basis(), "sparse"),
         ("Default rule, DCT and learned families", with_dct, "sparse"),

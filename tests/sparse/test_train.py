@@ -14,7 +14,7 @@ from unspeck.cli import app
 from unspeck.errors import UnspeckError
 from unspeck.sparse import pictures
 from unspeck.sparse.basis import load_basis
-from unspeck.sparse.learning import PATCHES_PER_PICTURE, learn_basis, sample_patches
+from unspeck.sparse.learning import PATCHES_PER_PICTURE, even_contrast, learn_basis, sample_patches
 
 CAMERA = data.camera()
 SMALL = CAMERA[100:144, 200:244]
@@ -73,6 +73,11 @@ def test_patches_are_centred_and_free_of_units():
     assert plain.shape == (PATCHES_PER_PICTURE, 64)
     np.testing.assert_allclose(plain.mean(1), 0, atol=1e-5)
     np.testing.assert_allclose(plain, scaled, atol=1e-5)
+
+
+def test_contrast_is_evened_and_flat_patches_stay_flat():
+    patches = np.outer([0, 0.5, 1, 20], np.tile([1, -1], 32)).astype(np.float32)
+    np.testing.assert_allclose(even_contrast(patches).std(1), [0, 1, 1, 1], atol=0.01)
 
 
 @pytest.mark.parametrize("picture", [np.full((99, 99), 7), np.full((99, 99), np.nan), SMALL[:5], SMALL[:20]])

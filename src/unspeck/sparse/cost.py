@@ -31,7 +31,7 @@ def variance_penalty(codes: NDArray) -> float:
 class Cost:
     """J = reconstruction error − λ₁ Σ|kurt(sᵢ)| + λ₂ · variance penalty."""
 
-    sparseness: float = 1e-4  # λ₁
+    sparseness: float = 1e-3  # λ₁
     fixed_variance: float = 0.1  # λ₂
 
     def value(self, data: NDArray, atoms: NDArray, codes: NDArray) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from unspeck.sparse.coding import principal_components, unit_rows
-from unspeck.sparse.windows import AREA, Floats, energy, times
+from unspeck.sparse.windows import AREA, BLOCK, Floats, energy, times
 
 COUNT = 32
 ROUNDS = 20
@@ -28,8 +28,8 @@ class Families:
 
         The patches have no mean. Σ is taken as even past its first RANK directions, to save work.
         """
-        leading = times(patches, self._leading_filters).reshape(len(patches), -1, RANK)
-        distances = energy(patches)[:, None] / self._variances[:, -1] - energy(leading)
+        leading = [energy(times(patches, each).reshape(len(patches), -1, RANK)) for each in self._leading]
+        distances = energy(patches)[:, None] / self._variances[:, -1] - np.hstack(leading)
         return (AREA - 1) * np.log(np.maximum(distances, 0) + 1e-6) + np.log(self._variances).sum(1)
 
     @cached_property
@@ -39,10 +39,11 @@ class Families:
         return variances
 
     @cached_property
-    def _leading_filters(self) -> Floats:
-        """F, for all families side by side, such that Σ⁻¹ = I / (the last variance) − FFᵀ."""
+    def _leading(self) -> list[Floats]:
+        """F for each family, side by side in blocks, such that Σ⁻¹ = I / (the last variance) − FFᵀ."""
         scales = np.sqrt(np.maximum(1 / self._variances[:, -1:] - 1 / self._variances[:, :RANK], 0))
-        return np.ascontiguousarray((self.bases[:, :RANK] * scales[..., None]).reshape(-1, AREA).T)
+        rows = (self.bases[:, :RANK] * scales[..., None]).reshape(-1, AREA)
+        return [rows[first : first + BLOCK].T.copy() for first in range(0, len(rows), BLOCK)]
 
 
 def learn_families(patches: Floats, rng: Generator, count: int = COUNT) -> Families:

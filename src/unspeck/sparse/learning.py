@@ -21,6 +21,7 @@ PICTURES_FOR_CODE = 10
 DESCENT_STEPS = 40
 FAMILY_PATCHES = 160_000
 FEWEST_PATCHES = 1000
+FAINTEST_DETAIL = 1e-3  # of a picture's mean; a fainter patch holds little but rounding
 
 
 def learn_basis(pictures: Iterable[NDArray], seed: int = 0) -> Basis:
@@ -28,13 +29,23 @@ def learn_basis(pictures: Iterable[NDArray], seed: int = 0) -> Basis:
     rng = np.random.default_rng(seed)
     samples = sample_pictures(pictures, rng)
     patches = np.concatenate(samples[:PICTURES_FOR_CODE])
-    whitener = whitening(patches)
-    white = patches @ whitener.T
-    *_, (code, cost) = islice(descend(white, fastica_start(white, seed), Cost()), DESCENT_STEPS + 1)
-    filters = orthogonalised(code.filters @ whitener)
-    recipe = {"pictures": len(samples), "patches": len(patches), "seed": seed, "cost": cost}
+    filters = learn_code(even_contrast(patches), seed)
+    recipe = {"pictures": len(samples), "patches": len(patches), "seed": seed}
     families = learn_families(_for_families(np.concatenate(samples), rng), rng)
     return Basis(filters, Densities.fit(patches @ filters.T), families, recipe)
+
+
+def learn_code(patches: Floats, seed: int) -> Floats:
+    """The paper's learning, with its filters made orthonormal."""
+    whitener = whitening(patches)
+    white = patches @ whitener.T
+    *_, (code, _) = islice(descend(white, fastica_start(white, seed), Cost()), DESCENT_STEPS + 1)
+    return orthogonalised(code.filters @ whitener)
+
+
+def even_contrast(patches: NDArray) -> NDArray:
+    """Otherwise the few hardest edges decide the code, and it denoises worse."""
+    return patches / np.sqrt(energy(patches) / AREA + FAINTEST_DETAIL)[:, None]
 
 
 def sample_pictures(pictures: Iterable[NDArray], rng: Generator) -> list[Floats]:

@@ -93,7 +93,7 @@ def _noise_in_shading(planes: Floats) -> Floats:
 
 
 def _means(windows: Floats) -> Floats:
-    return np.einsum("...i->...", windows)[..., None] / AREA
+    return np.einsum("...i->...", windows)[..., None] / np.float32(AREA)
 
 
 def _trust(gains: Floats) -> Floats:
