@@ -74,6 +74,7 @@ def test_a_truncated_file_is_named_and_the_rest_are_done(run):
         ("denoise photo.png -o photo.png/a.png", "photo.png is a file"),
         pytest.param(f"denoise {'x' * 300}.png", "Cannot read xxx", id="long input"),
         pytest.param(f"denoise photo.png -o {'x' * 300}.png", "Cannot write xxx", id="long output"),
+        ("denoise missing.png --report r.html", "missing.png: no such file"),
         ("inspect missing.png", "missing.png: no such file"),
         ("inspect photo.png other.png --model photo.png", "photo.png"),
         ("add-noise photo.png", "Say which noise"),

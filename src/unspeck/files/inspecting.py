@@ -1,9 +1,8 @@
 """What is wrong with a file, and what the default method would do about it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -16,11 +15,12 @@ from unspeck.files.failures import failure_of
 from unspeck.files.signals import Signal
 from unspeck.files.tasks import Clean
 from unspeck.frames import Frame, Tile
+from unspeck.noise.defects import spread_frames
 from unspeck.noise.report import NoiseReport
 from unspeck.options import Options
 
 Treatment = Literal["none", "impulses", "impulses and grain"]
-_BY_EXTENT: Sequence[Treatment] = ("none", "impulses", "impulses and grain")
+_BY_EXTENT = get_args(Treatment)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _diagnosis(signal: Signal, options: Options) -> Diagnosis:
 def _sampled_frames(signal: Signal) -> list[Frame]:
     layout = Layout.of(signal.values.shape, signal.channel_axis, signal.bayer)
     frames = list(layout.frames(signal.values))
-    chosen = (frames[at] for at in np.unique(np.linspace(0, len(frames) - 1, FRAMES_ESTIMATED).astype(int)))
+    chosen = (frames[at] for at in spread_frames(len(frames), FRAMES_ESTIMATED))
     return [
         Frame(np.ma.getdata(frame), absent=np.ma.getmaskarray(frame) if np.ma.isMaskedArray(frame) else None)
         for frame in chosen

@@ -12,10 +12,12 @@ from unspeck.report.page import Entry, Page
 def reported(outcomes: Iterable[Outcome], path: Path, *, overwrite: bool = False) -> Iterator[Outcome]:
     """Pass the outcomes on, and write their page after the last. The task needs a `crop_side`."""
     io.check_creatable(path)
-    page = Page()
+    page, all_failed = Page(), True
     for outcome in outcomes:
         remarks = (*outcome.notes, *([outcome.error] if outcome.error else []))
         changed = (outcome.changed_pixels or 0) / (outcome.pixels or 1)
         page.add(Entry(str(outcome.source), outcome.status, remarks, changed, outcome.review))
+        all_failed &= outcome.status == "failed"
         yield replace(outcome, review=None)
-    io.write_bytes(page.html(), path, overwrite=overwrite)
+    if not all_failed:  # or a mistyped name would leave a page in the way of the next try
+        io.write_bytes(page.html(), path, overwrite=overwrite)
