@@ -18,6 +18,8 @@ lint: .venv/installed-test
 
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/quality.py $(DATA)
+	$(BIN)/python benchmarks/stars.py
+	$(BIN)/python benchmarks/scans.py $(DATA)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/files.py
 

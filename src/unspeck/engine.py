@@ -29,17 +29,13 @@ class Plan:
 
     treatment: Treatment
     units: Units
-    two_levels: tuple[float, float] | None  # of a black-and-white frame, which stays so
     options: Options
 
 
 def plan_frame(frame: Frame, options: Options) -> Plan | None:
     survey = frame.survey()
     treatment = method_named(options.method).prepare(survey, options)
-    if treatment is None:
-        return None
-    levels = survey.histogram[0].tolist()
-    return Plan(treatment, survey.units, (levels[0], levels[1]) if len(levels) == 2 else None, options)
+    return None if treatment is None else Plan(treatment, survey.units, options)
 
 
 def treat_cut(frame: Frame, plan: Plan, cut: Cut, output: NDArray) -> None:
@@ -58,8 +54,6 @@ def treat_cut(frame: Frame, plan: Plan, cut: Cut, output: NDArray) -> None:
     if plan.options.goal == "detect_impulses":
         output[...] = changed
     elif changed.any():
-        if plan.two_levels and not repair.everywhere:
-            values = np.where(values > np.mean(plan.two_levels), *np.float32(plan.two_levels[::-1]))
         corner = cut.paste[0].start, cut.paste[1].start
         np.copyto(output, plan.units.restore(values, output.dtype, corner), where=changed)
 

@@ -47,6 +47,12 @@ class Survey:
         return float(np.quantile(gaps, 0.2, method="lower")) if gaps.size else 1.0
 
     @cached_property
+    def graded(self) -> bool:
+        """Whether neighbouring values are shades of each other, unlike black and white or a flat field's dots."""
+        levels = len(self.histogram[0])
+        return levels > 3 or (levels == 3 and bool(np.isclose(self.step * self.units.span, 1)))
+
+    @cached_property
     def limits(self) -> tuple[float, float]:
         """The values at which the frame seems clipped, or infinities."""
         levels, counts = self.histogram

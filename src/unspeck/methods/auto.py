@@ -8,17 +8,22 @@ from numpy.typing import NDArray
 from unspeck.errors import UnspeckError
 from unspeck.frames import Survey, Tile
 from unspeck.lines import DeadLines
-from unspeck.methods.contract import Repair
+from unspeck.methods.contract import Repair, Treatment
 from unspeck.methods.holes import bridge_holes
+from unspeck.methods.photons import PHOTON_REACH, keep_totals
+from unspeck.methods.two_tone import TwoToneTreatment
 from unspeck.methods.windows import restore_around
+from unspeck.noise.content import photon_ceiling
 from unspeck.noise.detection import Detection
 from unspeck.noise.estimate import Measurement, measure
 from unspeck.noise.profile import Grain
+from unspeck.noise.sifting import Sifting
+from unspeck.noise.specks import Specks
 from unspeck.options import Options
 from unspeck.runtime.model_file import file_for
 from unspeck.runtime.sessions import Network, load_network, network_for
 
-ROLES = ("detector", "meter", "grain-grey", "grain-colour", "fill-grey", "fill-colour")
+ROLES = ("detector", "sieve", "meter", "grain-grey", "grain-colour", "fill-grey", "fill-colour")
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
 
 
@@ -35,13 +40,18 @@ def check(options: Options) -> None:
         raise UnspeckError(f"{model} is a {role} model, which the default method does not use.")
 
 
-def prepare(survey: Survey, options: Options) -> "AutoTreatment | None":
-    measured = measure(survey, options.model, with_grain=options.removes_grain)
+def prepare(survey: Survey, options: Options) -> Treatment | None:
+    measured = measure(survey, options.model)
+    if isinstance(measured.detection, Specks):
+        return TwoToneTreatment(measured.detection)
     grains = grain_to_remove(measured, survey, options)
     if measured.detection is None and grains is None and not options.has_mask:
         return None
+    counts_photons = grains is not None and photon_ceiling(survey) > -np.inf
     channels = survey.values.shape[1]
-    return AutoTreatment(measured.detection, survey.dead_lines, grains, survey.limits, channels, options)
+    return AutoTreatment(
+        measured.detection, survey.dead_lines, grains, survey.limits, counts_photons, channels, options
+    )
 
 
 def grain_to_remove(measured: Measurement, survey: Survey, options: Options) -> tuple[Grain, ...] | None:
@@ -51,32 +61,17 @@ def grain_to_remove(measured: Measurement, survey: Survey, options: Options) -> 
     if options.sigma is not None:
         variance, (low, high) = (options.sigma / survey.units.span * boost) ** 2, survey.limits
         return tuple(Grain(variance, 0, 0, grain.correlation, low, high) for grain in measured.grains)
-    share = _share_that_is_noise(measured, survey)
+    share = measured.noise_share
     return tuple(grain.scaled(share * boost) for grain in measured.grains) if share else None
-
-
-def _share_that_is_noise(measured: Measurement, survey: Survey) -> float:
-    """A finished 8-bit photograph has a fine texture of a few levels that its owner takes for the picture."""
-    if measured.sigma < 1e-5 or measured.detection is None:
-        return 0.0
-    steps_in_range = 1 / survey.step
-    if not 40 < steps_in_range < 300:
-        return float(measured.sigma > 0.25 * survey.step)
-    levels = measured.sigma / survey.step
-    # Smeared grain is a camera's, and shows far more than its size suggests.
-    if measured.correlation > 0.3 and levels > 1.5 and measured.detection.impulses.density < 0.01:
-        return 1.0
-    if levels < (1.5 if measured.detection.impulses.density < 0.01 else 4.8):
-        return 0.0
-    return float(np.interp(levels, [2, 4.2, 4.8], [2, 2, 4.8]) / levels) if 2 < levels < 4.8 else 1.0
 
 
 @dataclass(frozen=True)
 class AutoTreatment:
-    detection: Detection | None
+    detection: Detection | Sifting | None
     dead_lines: DeadLines
     grains: tuple[Grain, ...] | None
     limits: tuple[float, float]
+    counts_photons: bool
     channels: int
     options: Options
 
@@ -92,6 +87,8 @@ class AutoTreatment:
             return Repair(image, impulses, everywhere=False)
         restored = self._restore(image, doubt, impulses)
         np.clip(restored, np.minimum(image, self.limits[0]), np.maximum(image, self.limits[1]), out=restored)
+        if self.counts_photons:
+            restored = keep_totals(restored, np.where(impulses, restored, image), self.limits[0])
         if self.grains and self.options.strength < 1:
             restored = np.where(impulses, restored, image + self.options.strength * (restored - image))
         return Repair(restored, impulses, everywhere=self.grains is not None)
@@ -122,7 +119,7 @@ class AutoTreatment:
 
     @property
     def halo(self) -> int:
-        return self._restorer.card.receptive_field
+        return self._restorer.card.receptive_field + PHOTON_REACH * self.counts_photons
 
     @property
     def alignment(self) -> int:

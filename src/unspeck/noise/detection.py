@@ -14,6 +14,8 @@ from unspeck.runtime.sessions import network_for
 from unspeck.units import Units
 
 DOUBTED_PER_PLAIN = 10
+FEWEST_STEPS = 150  # in the detector's range, so that it takes no rounding for an impulse
+MANY = 0.03
 TRIAL_PLANES = 64
 LEAST_RATE = 2e-5
 UNKNOWN_INTENSITY = 100.0
@@ -25,7 +27,7 @@ class Detection:
 
     impulses: Impulses
     span: float
-    ceiling: float  # nothing at or below it is an impulse
+    ceiling: float  # at or below it, only the favoured values are impulses
     model: Path | None
     caution: float = 0.0  # taken from the logits where impulses are rarer than the detector can be told
 
@@ -34,20 +36,15 @@ class Detection:
         spots = self.impulses.spot_map(planes, self.span)
         if unknown is not None:
             spots[unknown] = UNKNOWN_INTENSITY
-        detector = network_for("detector", self.model)
         images, maps = (each.reshape(-1, 1, *planes.shape[-2:]) for each in (planes / self.span, spots))
-        batch = max(2**16 // images[0].size, 1)
-        logits = np.empty_like(images)
-        for first in range(0, len(images), batch):
-            part = slice(first, first + batch)
-            rates = np.tile(self.impulses.rates(), (len(images[part]), 1))
-            logits[part] = detector.run(image=images[part], spots=maps[part], rates=rates)
+        rates = np.tile(self.impulses.rates(), (len(images), 1))
+        logits = network_for("detector", self.model).run_in_batches(image=images, spots=maps, rates=rates)
         logits = logits.reshape(planes.shape)
         if self.caution:
             logits -= np.float32(self.caution) * (spots == 0)
         doubt = 0.5 + 0.5 * np.tanh(0.5 * logits)
         if self.ceiling > -np.inf:
-            doubt[planes <= self.ceiling] = 0
+            doubt[(planes <= self.ceiling) & (spots == 0)] = 0
         if unknown is not None:
             doubt[unknown] = 1
         return doubt
@@ -61,22 +58,28 @@ class Detection:
 def measure_impulses(survey: Survey, model: Path | None) -> tuple[Detection, NDArray[np.float32]]:
     """The detector for this frame, and its doubt of the survey's samples."""
     ceiling = photon_ceiling(survey)
-    impulses = Impulses(tuple(spot for spot in find_spots(survey) if spot.high > ceiling), counted=False)
+    impulses = Impulses(find_spots(survey), counted=False)
     values, unknown = (each.reshape(-1, *each.shape[2:]) for each in (survey.values, survey.unknown))
     ordinary = ~unknown & (impulses.spot_map(values) == 0)
     others = values[ordinary]
     span = 1.05 * Units.of(others).span if others.size and np.ptp(others) else 1.0
+    if survey.graded:
+        span = max(span, FEWEST_STEPS * survey.step)
     detection = Detection(impulses, span, ceiling, model)
 
     trial = np.unique(np.linspace(0, len(values) - 1, TRIAL_PLANES).astype(int))
     untold = detection.doubt(values[trial], unknown[trial]) * ordinary[trial]
-    rate, bright = _rate_in_plain_places(untold), _bright_share(values[trial], untold)
+    rate, bright = _rate_in_plain_places(untold), bright_share(values[trial], untold)
+    if rate > MANY and ordinary.any():
+        rate = _checked_by_far_values(rate, survey, values, ordinary)
     detection = replace(detection, impulses=Impulses(impulses.spots, rate * bright, rate * (1 - bright)))
 
     doubt = detection.doubt(values, unknown)
     known = max(np.count_nonzero(~unknown), 1)
     spots = tuple(
-        replace(spot, density=float(doubt[~unknown & spot.holds(values)].sum()) / known)
+        replace(
+            spot, density=min(float(doubt[~unknown & spot.holds(values)].sum()) / known, 1.1 * spot.density)
+        )
         for spot in impulses.spots
     )
     detection = replace(detection, impulses=replace(detection.impulses, spots=spots))
@@ -91,7 +94,25 @@ def _rate_in_plain_places(doubt: NDArray[np.float32]) -> float:
     return min(rate, DOUBTED_PER_PLAIN * float(np.average((doubt > 0.9).mean((1, 2)), weights=weights)))
 
 
-def _bright_share(planes: NDArray, doubt: NDArray) -> float:
+def _checked_by_far_values(rate: float, survey: Survey, planes: NDArray, ordinary: Flags) -> float:
+    """Random impulses reach the quarter of the range farthest from a patch's level; grain does not.
+
+    The detector needs this check: it undercounts dense impulses, and takes clipped grain for sparse ones.
+    """
+    levels, counts = survey.histogram
+    low, high = levels[0], levels[-1]
+    dark = np.sum(planes - (low + high) / 2, (1, 2), keepdims=True, where=ordinary) < 0
+    far = ordinary & np.where(dark, planes > high - (high - low) / 4, planes < low + (high - low) / 4)
+    found = float(np.quantile(far.sum((1, 2)), 0.12))  # patches of high contrast hold more
+    even_rate = 4 * (found + 1.17 * found**0.5) / planes[0].size  # less that quantile's bias
+    if even_rate > rate:
+        return min(even_rate, 2.5 * rate)
+    # Hot pixels do not reach so far either, but their frames are seldom clipped.
+    clipped = counts[[0, -1]].max() > 0.03 * counts.sum()
+    return max(even_rate, RAREST) if clipped and even_rate < 0.7 * rate else rate
+
+
+def bright_share(planes: NDArray, doubt: NDArray) -> float:
     trust, blame = 1.0001 - doubt, doubt * doubt
     blocks = (len(planes), planes.shape[1] // 4, 4, planes.shape[2] // 4, 4)
     total, weight = (
@@ -102,7 +123,7 @@ def _bright_share(planes: NDArray, doubt: NDArray) -> float:
 
 
 def _with_caution(detection: Detection, doubt: NDArray[np.float32], samples: int) -> Detection:
-    """Counts rare impulses by expectation-maximisation, below the lowest rate that the detector can be told."""
+    """Counts rare impulses by expectation-maximisation, below the lowest rate that can be told."""
     impulses = detection.impulses
     told = float(impulses.rates().sum())
     if impulses.bright + impulses.dark > 3 * RAREST:

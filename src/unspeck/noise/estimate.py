@@ -6,34 +6,66 @@ from pathlib import Path
 import numpy as np
 
 from unspeck.frames import Survey
-from unspeck.noise.content import is_clean_graphic
-from unspeck.noise.detection import Detection, measure_impulses
+from unspeck.noise.content import is_clean_graphic, is_finished_photograph
+from unspeck.noise.detection import MANY, Detection, measure_impulses
 from unspeck.noise.grain import measure_grain
 from unspeck.noise.profile import Grain
+from unspeck.noise.sifting import Sifting, sifting_for
+from unspeck.noise.specks import Specks, measure_specks
+
+SMEARED = 0.3  # a correlation between neighbours
+TEXTURE = 4.8  # in 8-bit levels; a clean photograph can seem to have this much grain
+UNSEEN = 2.0  # in 8-bit levels; removing this much leaves a photograph within 42 dB of itself
 
 
 @dataclass(frozen=True)
 class Measurement:
     """In the survey's normalised units."""
 
-    detection: Detection | None  # None in a noise-free graphic
+    detection: Detection | Sifting | Specks | None  # None in a noise-free graphic
     grains: tuple[Grain, ...]  # one for each channel
-    sigma: float  # over all channels, at their mean levels
+    sigma: float = 0.0  # over all channels, at their mean levels
+    noise_share: float = 0.0  # of sigma; the rest may be the picture's own texture
 
     @property
     def correlation(self) -> float:
         return float(np.mean([grain.correlation for grain in self.grains]))
 
 
-def measure(survey: Survey, model: Path | None, with_grain: bool = True) -> Measurement:
-    no_grain = (Grain(),) * survey.values.shape[1]
-    if len(survey.histogram[0]) > 1 and is_clean_graphic(survey):
-        return Measurement(None, no_grain, 0.0)
+def measure(survey: Survey, model: Path | None) -> Measurement:
+    no_grain, levels = (Grain(),) * survey.values.shape[1], len(survey.histogram[0])
+    if levels > 1 and is_clean_graphic(survey):
+        return Measurement(None, no_grain)
+    if levels == 2:
+        return Measurement(measure_specks(survey), no_grain)
     detection, doubt = measure_impulses(survey, model)
-    if not with_grain or len(survey.histogram[0]) <= 2:
-        return Measurement(detection, no_grain, 0.0)
+    if levels < 2:
+        return Measurement(detection, no_grain)
+
     grains = measure_grain(survey, doubt, model)
     trusted = doubt < 0.5
-    levels = np.sum(survey.values, (0, 2, 3), where=trusted) / np.maximum(trusted.sum((0, 2, 3)), 1)
-    variances = [grain.sigma_at(level) ** 2 for grain, level in zip(grains, levels, strict=True)]
-    return Measurement(detection, grains, float(np.sqrt(np.mean(variances))))
+    means = np.sum(survey.values, (0, 2, 3), where=trusted) / np.maximum(trusted.sum((0, 2, 3)), 1)
+    sigma = float(
+        np.sqrt(np.mean([each.sigma_at(mean) ** 2 for each, mean in zip(grains, means, strict=True)]))
+    )
+    smeared = np.mean([grain.correlation for grain in grains]) > SMEARED
+    few_impulses = detection.impulses.density < MANY
+    share = _share_that_is_noise(survey, sigma, bool(smeared), detection.impulses.density)
+    if share == 1 and few_impulses and not smeared and all(grain.variance for grain in grains):
+        return Measurement(sifting_for(survey, detection, grains), grains, sigma, share)
+    return Measurement(detection, grains, sigma, share)
+
+
+def _share_that_is_noise(survey: Survey, sigma: float, smeared: bool, density: float) -> float:
+    """A finished 8-bit photograph has a fine texture of a few levels that its owner takes for the picture."""
+    levels = sigma / survey.step
+    if not is_finished_photograph(survey):
+        return float(sigma > 1e-5 and levels > 0.25)
+    if density >= 0.01:  # filling alone keeps every good pixel exact
+        return float(levels >= TEXTURE)
+    if levels < 1.5:
+        return 0.0
+    # Smeared grain is a camera's, and shows far more than its size suggests.
+    if smeared or not UNSEEN < levels < TEXTURE:
+        return 1.0
+    return float(np.interp(levels, [TEXTURE - 0.6, TEXTURE], [UNSEEN, TEXTURE]) / levels)

@@ -20,7 +20,7 @@ FEWEST_STRAYS = 4
 FEWEST_WITNESSES = 150
 SPARSEST_JITTERED = 0.004
 WIDEST = 48
-FEW_LEVELS = 16  # in such a frame the values side by side are not alike, so none is compared with another
+FEW_LEVELS = 16  # in such a frame only the very next values are alike
 
 Range = tuple[float, float]
 
@@ -30,6 +30,7 @@ class _Planes:
     values: NDArray[np.float32]
     known: Flags
     levels: NDArray[np.float32]
+    graded: bool
     bin_width: float
     background: float  # the rate at which a typical bin strays
 
@@ -46,7 +47,7 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
     bins = np.clip((values - low + survey.step / 2) / width, 0, BINS - 1).astype(np.uint8)
     rates, strays = _stray_rates(bins, known)
     background = float(np.quantile(rates[: int(bins.max()) + 1], 0.3))
-    planes = _Planes(values, known, levels, width, background * (len(levels) > FEW_LEVELS))
+    planes = _Planes(values, known, levels, survey.graded, width, background * (len(levels) > FEW_LEVELS))
 
     candidates = _candidates(planes, rates, _inner(values)[strays], _inner(bins)[strays], counts)
     shares = {each: counts[_within(levels, each)].sum() / counts.sum() for each in candidates}
@@ -57,7 +58,8 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
         density = _density(planes, candidate, inside, informative)
         dominant = all(shares[candidate] > 1.3 * shares[other] for other in candidates if other != candidate)
         # A flat frame's own level does not follow its neighbours either, but then nothing else does.
-        if density and not (density > 0.25 and dominant and not _is_picture(values, known & ~inside)):
+        may_be_level = dominant and max(density, min(shares[candidate], background * BINS)) > 0.25
+        if density and (not may_be_level or _is_picture(values, known & ~inside)):
             spots.append(Spot(candidate[0] - margin, candidate[1] + margin, density))
             informative &= ~inside
     return tuple(sorted(spots, key=lambda spot: spot.low))
@@ -157,11 +159,13 @@ def _witnesses(nearest: NDArray, inside: Flags) -> Flags:
 
 def _explained(planes: _Planes, candidate: Range, rivals: NDArray) -> float:
     """The density that the values next to a candidate would account for. `rivals` are distances from it."""
-    if candidate[0] < candidate[1]:
-        return SPARSEST_JITTERED
     others = rivals[(rivals > 0) & (rivals < np.inf)]
-    if len(planes.levels) <= FEW_LEVELS or not others.size:
+    if width := candidate[1] - candidate[0]:
+        return max(SPARSEST_JITTERED, 1.5 * np.count_nonzero(others < width + planes.bin_width) / len(rivals))
+    if not planes.graded or not others.size:
         return 0.0
+    if len(planes.levels) <= FEW_LEVELS:
+        return 2 * np.count_nonzero(others < 1.5 * planes.bin_width) / len(rivals)
     beside = np.count_nonzero(others < 3.5 * planes.bin_width) / 4 / len(rivals)
     explained = PROMINENCE * max(planes.background, beside)
     if candidate[0] in planes.levels[[0, -1]]:  # clipping piles the whole tail of the grain up here

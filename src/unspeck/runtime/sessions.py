@@ -15,6 +15,8 @@ from unspeck.runtime.model_file import SHIPPED, ModelCard, file_for
 # The official wheels report usage unless this is set before they load.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
+SAMPLES_PER_RUN = 2**16
+
 
 @dataclass(frozen=True)
 class Network:
@@ -27,6 +29,17 @@ class Network:
         if set(feed) != {each.name for each in self.session.get_inputs()}:
             raise UnspeckError(f"{self.path} does not work as a {self.card.role}: it takes other inputs.")
         return self.session.run(None, feed)[0]
+
+    def run_in_batches(self, *, image: NDArray, **others: NDArray) -> NDArray[np.float32]:
+        """For a stack of any length, in parts that fit the processor's cache."""
+        size = max(SAMPLES_PER_RUN // image[0].size, 1)
+        parts = [
+            self.run(
+                image=image[at : at + size], **{name: each[at : at + size] for name, each in others.items()}
+            )
+            for at in range(0, len(image), size)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def open_network(content: bytes, path: Path) -> Network:

@@ -1,4 +1,4 @@
-"""Layers and fixed filters that the networks share, in the forms that ONNX Runtime runs fastest."""
+"""The layers that the networks share."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -57,35 +57,3 @@ class UNet(nn.Module):
         for up, decoder in zip(reversed(self.ups), reversed(self.decoders), strict=True):
             x = decoder(skips.pop() + F.interpolate(up(x), scale_factor=2.0))
         return F.pixel_shuffle(self.tail(x), 2).float()
-
-
-def local_mean(x: Tensor, cell: int) -> Tensor:
-    """A smooth mean over about three cells each way."""
-    coarse = F.avg_pool2d(F.avg_pool2d(x, cell), 3, 1, 1, count_include_pad=False)
-    return F.interpolate(coarse, scale_factor=float(cell), mode="bilinear")
-
-
-def weighted_mean(x: Tensor, weight: Tensor, cell: int) -> Tensor:
-    """`local_mean` of the samples that have weight."""
-    total, count = (F.avg_pool2d(F.avg_pool2d(each, cell), 3, 1, 1) for each in (x * weight, weight))
-    return F.interpolate(total / (count + 1e-12), scale_factor=float(cell), mode="bilinear")
-
-
-def neighbour_mean(x: Tensor, weight: Tensor) -> Tensor:
-    """Each sample's estimate from its neighbours with weight. Where none has any, it tends to zero."""
-
-    def gather(values: Tensor) -> Tensor:
-        padded = F.pad(values, (1, 1, 1, 1))
-        beside = padded[..., :-2] + padded[..., 2:]
-        stacked = padded[..., 1:-1] + 0.15 * beside
-        wider = F.avg_pool2d(F.avg_pool2d(values, 2), 3, 1, 1)
-        ring = beside[..., 1:-1, :] + stacked[..., :-2, :] + stacked[..., 2:, :]
-        return ring + F.interpolate(0.1 * wider, scale_factor=2.0)
-
-    return gather(x * weight) / (gather(weight) + 1e-4)
-
-
-def compress(x: Tensor) -> Tensor:
-    """Linear near zero and logarithmic beyond, since impulses can stand thousands of times above the rest."""
-    size = x.abs() + 1e-6
-    return x / size * (size + 1).log()

@@ -4,7 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unspeck.training.blocks import Residual, compress, neighbour_mean
+from unspeck.training.blocks import Residual
+from unspeck.training.filters import compress, neighbour_mean
 from unspeck.training.restorer import trust
 
 WIDTH = 32

@@ -40,6 +40,8 @@ class Mix:
     sparse: float  # the chance of few impulses
     graphics: float = 0.08
     science: float = 0.04
+    sensor_science: float = 0.5  # the chance of a scientific scene under sensor defects
+    dense_hot: float = 0.4  # the chance that hot pixels are many
     faint: float = 0.12  # the chance of barely visible grain
     untold: float = 0.0  # the chance that the detector is not told the rates of impulses
 
@@ -52,6 +54,7 @@ class Sample(NamedTuple):
     bad: NDArray
     known: NDArray  # whether `bad` is given, so that no detector runs
     grain: NDArray  # Grain.vector() for each channel
+    measured_grain: NDArray  # the same, with the errors of a blind estimate
     spots: NDArray
     rates: NDArray
     span: NDArray
@@ -61,7 +64,9 @@ class Sample(NamedTuple):
 
 def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Generator) -> Sample:
     kind = _pick(mix.impulses, rng)
-    crop = pictures.crop(rng, channels, size, mix.graphics, 0.5 if kind == "sensor" else mix.science)
+    crop = pictures.crop(
+        rng, channels, size, mix.graphics, mix.sensor_science if kind == "sensor" else mix.science
+    )
     clean, grain_kind = crop.pixels, _pick(mix.grain, rng)
     from_sensor = kind == "sensor" or crop.scientific
     if from_sensor and rng.random() < 0.85:
@@ -76,7 +81,7 @@ def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Gen
     if eight_bit or (noisy.min() == 0 and grain_kind == "shot"):
         grains = [replace(grain, low=0, high=255 if eight_bit else np.inf) for grain in grains]
 
-    recipes = _impulse_recipes(kind, sigma, rng.random() < mix.sparse, rng)
+    recipes = _impulse_recipes(kind, sigma, mix, rng)
     bad = _holes(clean.shape, rng) if kind == "holes" else np.zeros(clean.shape, bool)
     for recipe in recipes:
         noisy, hit = add_impulses(noisy, recipe, rng, (0, 255), eight_bit)
@@ -96,6 +101,7 @@ def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Gen
         bad,
         kind == "holes",
         [grain.vector() for grain in grains],
+        [_grain_as_measured(grain, clean, eight_bit, rng).vector() for grain in grains],
         prior.spot_map(noisy, span),
         prior.rates(),
         span,
@@ -146,14 +152,17 @@ def _correlation(residue: Planes) -> float:
     return max(float(np.mean(residue[..., 1:] * residue[..., :-1]) / (np.mean(residue**2) + 1e-9)), 0)
 
 
-def _impulse_recipes(kind: str, sigma: float, sparse: bool, rng: Generator) -> list[Noise]:
+def _impulse_recipes(kind: str, sigma: float, mix: Mix, rng: Generator) -> list[Noise]:
+    sparse = rng.random() < mix.sparse
     if kind in ("none", "holes"):
         return []
     whole_pixels = rng.random() < 0.2
     if kind == "sensor":
         return [
             Noise(
-                hot=log_uniform(rng, 0.001, 0.02) if rng.random() < 0.6 else rng.uniform(0.02, 0.3),
+                hot=log_uniform(rng, 0.001, 0.02)
+                if rng.random() < 1 - mix.dense_hot
+                else rng.uniform(0.02, 0.3),
                 dead=log_uniform(rng, 0.0005, 0.01) * (rng.random() < 0.3),
                 tracks=int(rng.choice([0, 0, 1, 2, 4])),
                 height=max(sigma, 0.5) * log_uniform(rng, 3, 200),
@@ -189,6 +198,15 @@ def _holes(shape: tuple[int, ...], rng: Generator) -> NDArray[np.bool_]:
         top, left = rng.integers(shape[1] - rows + 1), rng.integers(shape[2] - columns + 1)
         holes[:, top : top + rows, left : left + columns] = True
     return holes
+
+
+def _grain_as_measured(grain: Grain, clean: Planes, eight_bit: bool, rng: Generator) -> Grain:
+    """On a plain background, a frame shows neither its gain nor how rounding adds to its grain."""
+    if rng.random() < 0.4:
+        grain = Grain(grain.sigma_at(float(np.median(clean))) ** 2)
+    return replace(grain, variance=grain.variance + (1 / 12 if eight_bit else 1e-2)).scaled(
+        rng.lognormal(0, 0.1)
+    )
 
 
 def _prior_as_measured(

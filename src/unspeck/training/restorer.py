@@ -4,7 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unspeck.training.blocks import UNet, local_mean, neighbour_mean, weighted_mean
+from unspeck.training.blocks import UNet
+from unspeck.training.filters import local_mean, neighbour_mean, weighted_mean
 
 WIDTHS = (48, 64, 96)
 SURE = 0.03  # a doubt this close to 0 or 1 counts as certain

@@ -68,7 +68,7 @@ def line_art(rng: Generator) -> Planes:
 
 def stars(rng: Generator) -> Planes:
     """Stars or fluorescent puncta on a faint sky, sometimes with spectral lines."""
-    width = rng.uniform(1.8, 5) / 2.355
+    width = log_uniform(rng, 1.75, 5) / 2.355
     count = int(log_uniform(rng, 15, 250))
 
     def profiles(centres: np.ndarray, width: float) -> np.ndarray:
@@ -78,6 +78,8 @@ def stars(rng: Generator) -> Planes:
     peaks = np.exp(rng.uniform(np.log(0.3), np.log(240), (count, 1))) * rng.uniform(0.7, 1, (3, count, 1))
     down, across = (profiles(rng.uniform(0, SIZE, count), width * rng.uniform(1, 1.15)) for _ in range(2))
     scene = (peaks * down).transpose(0, 2, 1) @ across
+    if rng.random() < 0.15:  # saturated cores
+        scene = np.minimum(scene * log_uniform(rng, 1, 10), 240)
     if rng.random() < 0.25:
         scene += rng.lognormal(2.5, 1.2, 10) @ profiles(rng.uniform(0, SIZE, 10), width)
     return scene + log_uniform(rng, 0.5, 30) * np.exp(rng.uniform(0, 0.3) * _smooth_field(rng, 4))

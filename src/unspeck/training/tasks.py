@@ -9,9 +9,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from unspeck.training.detector import Detector
+from unspeck.training.filters import local_mean
 from unspeck.training.meter import Meter
 from unspeck.training.mix import GrainShares, ImpulseShares, Mix, Sample
 from unspeck.training.restorer import Restorer
+from unspeck.training.sieve import Sieve
 
 Doubt = Callable[[Sample], Tensor]
 """Gives each sample of a batch its chance of being an impulse."""
@@ -60,6 +62,23 @@ class Detection(Task):
 
     def score(self, losses: Tensor) -> float:
         return super().score(losses.mean().log())
+
+
+class Sifting(Detection):
+    def network(self) -> nn.Module:
+        return Sieve()
+
+    def inputs(self, batch: Sample, doubt: Doubt) -> dict[str, Tensor]:
+        return {"image": batch.noisy, "spots": batch.spots, "grain": batch.measured_grain[:, 0]}
+
+    def losses(self, output: Tensor, batch: Sample) -> Tensor:
+        variance, gain = batch.grain[..., :2, None, None].unbind(2)
+        sigma = (variance + gain * batch.clean).sqrt() + 1e-3
+        # A mistake costs by what it leaves behind or erases, and erased signal costs more.
+        left = (batch.noisy - batch.clean).abs() / sigma
+        erased = (batch.clean - local_mean(batch.clean, 2)).abs() / sigma
+        weight = torch.where(batch.bad > 0, (left / 5).clamp(max=3), 2 + (2 * erased).clamp(max=20))
+        return F.binary_cross_entropy_with_logits(output, batch.bad, weight, reduction="none").mean((1, 2, 3))
 
 
 class Metering(Task):
@@ -128,6 +147,14 @@ def doubt_from(detector: nn.Module | None) -> Doubt:
 _DETECTOR_MIX = Mix(
     GrainShares(58, 27, 10, 5), ImpulseShares(18, 9, 13, 38, 7, 15, 0), sparse=0.15, graphics=0.1, untold=0.25
 )
+_SIEVE_MIX = Mix(
+    GrainShares(0, 55, 45, 0),
+    ImpulseShares(17, 6, 1, 6, 0, 70, 0),
+    sparse=1,
+    science=0.3,
+    sensor_science=0.7,
+    dense_hot=0,
+)
 _METER_MIX = Mix(GrainShares(18, 50, 16, 16), ImpulseShares(58, 19, 4, 10, 4, 5, 0), sparse=0.1, faint=0.3)
 _FILL_MIX = Mix(GrainShares(97, 3, 0, 0), ImpulseShares(0, 58, 10, 25, 2, 2, 3), sparse=0.03, science=0.01)
 _GRAIN_IMPULSES = ImpulseShares(68, 19, 2, 4, 3, 3, 1)
@@ -139,6 +166,16 @@ TASKS: dict[str, Task] = {
             role="detector",
             mix=_DETECTOR_MIX,
             share=0.14,
+            crop=48,
+            batch=12,
+            rate=7e-3,
+            alignment=4,
+            receptive_field=32,
+        ),
+        Sifting(
+            role="sieve",
+            mix=_SIEVE_MIX,
+            share=0.1,
             crop=48,
             batch=12,
             rate=7e-3,

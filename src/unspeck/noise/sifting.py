@@ -1,0 +1,52 @@
+"""Finds rare defects in a frame whose grain is known, which gives a yardstick that a photograph lacks."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspeck.frames import Flags, Survey
+from unspeck.noise.detection import Detection, bright_share
+from unspeck.noise.profile import Grain, Impulses
+from unspeck.runtime.sessions import network_for
+
+CAUTION = 1.0  # taken from the logits, since defects are rarer in use than in training
+
+
+@dataclass(frozen=True)
+class Sifting:
+    """The sieve with what it is told of one frame."""
+
+    impulses: Impulses
+    span: float
+    grains: tuple[Grain, ...]
+    model: Path | None
+
+    threshold = 0.5
+
+    def doubt(self, planes: NDArray[np.float32], unknown: Flags | None) -> NDArray[np.float32]:
+        """0 or 1 for each sample of (..., channels, rows, columns): a part of a huge hit would still show."""
+        images = planes.reshape(-1, 1, *planes.shape[-2:])
+        grain = np.tile([each.vector() for each in self.grains], (len(images) // len(self.grains), 1))
+        logits = network_for("sieve", self.model).run_in_batches(
+            image=images, spots=self.impulses.spot_map(images, self.span), grain=grain
+        )
+        found = logits.reshape(planes.shape) > CAUTION
+        return (found if unknown is None else found | unknown).astype(np.float32)
+
+
+def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...]) -> Sifting:
+    # A plain frame does not show its gain, but whole counts bring at least one photon's noise each.
+    grains = tuple(each if each.gain else replace(each, gain=survey.step, origin=0.0) for each in grains)
+    sifting = Sifting(detection.impulses, detection.span, grains, detection.model)
+    found = (
+        sifting.doubt(survey.values, None)
+        * ~survey.unknown
+        * (detection.impulses.spot_map(survey.values) == 0)
+    )
+    rate = float(found.sum()) / np.count_nonzero(~survey.unknown)
+    bright = bright_share(*(each.reshape(-1, *each.shape[2:]) for each in (survey.values, found)))
+    return replace(
+        sifting, impulses=replace(detection.impulses, bright=rate * bright, dark=rate * (1 - bright))
+    )

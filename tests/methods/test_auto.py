@@ -1,0 +1,65 @@
+"""What the default method removes when told nothing, and what it leaves."""
+
+import numpy as np
+import pytest
+from skimage import data
+from skimage.metrics import peak_signal_noise_ratio as psnr
+
+import unspeck
+
+GREY = data.camera()[64:288, 160:384]
+COLOUR = data.astronaut()[32:224, 128:320]
+
+
+@pytest.mark.parametrize(
+    ("noise", "least"),
+    [
+        ({"density": 0.0005, "values": (0, 255)}, 50),
+        ({"density": 0.2, "values": (16, 239)}, 35),
+        ({"density": 0.2, "values": (70, 180), "jitter": 6}, 32),
+        ({"density": 0.3, "values": 128}, 32),
+        ({"density": 0.95, "values": (0, 255)}, 20),
+        ({"density": 0.2}, 30),
+        ({"density": 0.6}, 22),
+        ({"sigma": 10}, 33),
+        ({"sigma": 60}, 25),
+        ({"sigma": 20, "density": 0.3, "values": (0, 255)}, 28),
+        ({"sigma": 20, "density": 0.2}, 27),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("clean", [GREY, COLOUR], ids=["grey", "colour"])
+def test_each_kind_of_noise_goes(clean, noise, least):
+    assert psnr(clean, unspeck.denoise(unspeck.add_noise(clean, seed=0, **noise))) > least
+
+
+def test_impulses_that_hit_whole_pixels_go():
+    noisy = unspeck.add_noise(COLOUR, density=0.2, values=(16, 239), whole_pixels=True, seed=0)
+    assert psnr(COLOUR, unspeck.denoise(noisy)) > 35
+
+
+@pytest.mark.parametrize("noise", [{"sigma": 25}, {"density": 0.3, "values": (16, 239)}], ids=str)
+def test_colour_is_denoised_jointly(noise):
+    noisy = unspeck.add_noise(COLOUR, seed=0, **noise)
+    apart = np.dstack([unspeck.denoise(noisy[..., channel]) for channel in range(3)])
+    assert psnr(COLOUR, unspeck.denoise(noisy)) > psnr(COLOUR, apart) + 1
+
+
+@pytest.mark.parametrize("name", ["camera", "astronaut", "coffee", "chelsea"])
+def test_a_clean_photograph_is_left_nearly_alone(name):
+    clean = getattr(data, name)()[:300, :300]
+    assert np.mean((unspeck.denoise(clean) - clean.astype(float)) ** 2) < 255**2 / 10**4.2
+
+
+@pytest.mark.parametrize("sigma", [10, 25, 50])
+@pytest.mark.parametrize("impulses", [{}, {"density": 0.2, "values": (16, 239)}], ids=["alone", "mixed"])
+def test_the_estimate_gives_sigma_density_and_values(sigma, impulses):
+    report = unspeck.estimate_noise(unspeck.add_noise(GREY, sigma=sigma, seed=0, **impulses))
+    assert report.sigma == pytest.approx(sigma, rel=0.08)
+    assert report.impulse_density == pytest.approx(impulses.get("density", 0), abs=0.01)
+    assert report.impulse_values == impulses.get("values", ())
+
+
+def test_the_estimate_gives_the_gain_of_shot_noise():
+    report = unspeck.estimate_noise(unspeck.add_noise(data.camera() * 8.0, gain=8, sigma=10, seed=0))
+    assert report.gain == pytest.approx(8, rel=0.15)
