@@ -137,11 +137,13 @@ def estimate_noise(
 
     The options are those of `denoise`. Of a long stack, nine frames spread along it are measured.
     """
-    array, path = as_image(image), _path(model)
-    method_named("auto").check(Options(model=path))
+    array, options = as_image(image), Options(model=_path(model))
+    method_named("auto").check(options)
     frames = _frames(array, Layout.of(array.shape, channel_axis, bayer), mask, None)
     surveys = (frames[index].survey() for index in spread_frames(len(frames), FRAMES_ESTIMATED))
-    return combine([report_frame(each, measure(each, path), array.dtype.kind != "f") for each in surveys])
+    return combine(
+        [report_frame(each, measure(each, options.networks), array.dtype.kind != "f") for each in surveys]
+    )
 
 
 def find_defects(

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from unspeck.errors import UnspeckError
+from unspeck.runtime.sessions import Networks
 
 Polarity = Literal["both", "bright", "dark"]
 Goal = Literal["denoise", "remove_impulses", "detect_impulses"]
@@ -28,6 +29,10 @@ class Options:
         _require_amount("strength", self.strength)
         if self.polarity not in get_args(Polarity):
             raise UnspeckError(f"polarity must be 'both', 'bright' or 'dark', not {self.polarity!r}.")
+
+    @property
+    def networks(self) -> Networks:
+        return Networks(self.model)
 
     @property
     def removes_grain(self) -> bool:

@@ -21,7 +21,7 @@ from unspeck.noise.sifting import Sifting
 from unspeck.noise.specks import Specks
 from unspeck.options import Options
 from unspeck.runtime.model_file import file_for
-from unspeck.runtime.sessions import Network, load_network, network_for
+from unspeck.runtime.sessions import Network, load_network
 
 ROLES = ("detector", "sieve", "meter", "grain-grey", "grain-colour", "fill-grey", "fill-colour")
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
@@ -35,13 +35,13 @@ def check(options: Options) -> None:
         if not any(file_for(role, model).exists() for role in ROLES):
             raise UnspeckError(f"The folder {model} holds no model for the default method.")
         for role in ROLES:  # so that a broken file stops a batch before it starts
-            network_for(role, model)
+            options.networks.for_role(role)
     elif (role := load_network(model).card.role) not in ROLES:
         raise UnspeckError(f"{model} is a {role} model, which the default method does not use.")
 
 
 def prepare(survey: Survey, options: Options) -> Treatment | None:
-    measured = measure(survey, options.model)
+    measured = measure(survey, options.networks)
     if isinstance(measured.detection, Specks):
         return TwoToneTreatment(measured.detection)
     grains = grain_to_remove(measured, survey, options)
@@ -115,7 +115,7 @@ class AutoTreatment:
     @property
     def _restorer(self) -> Network:
         role = f"{'grain' if self.grains else 'fill'}-{'colour' if self.channels == 3 else 'grey'}"
-        return network_for(role, self.options.model)
+        return self.options.networks.for_role(role)
 
     @property
     def halo(self) -> int:

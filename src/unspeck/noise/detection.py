@@ -1,7 +1,6 @@
 """Measures a frame's impulses, and sets the detector up for them."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from unspeck.frames import Flags, Survey
 from unspeck.noise.content import photon_ceiling
 from unspeck.noise.profile import RAREST, Impulses
 from unspeck.noise.spots import find_spots
-from unspeck.runtime.sessions import network_for
+from unspeck.runtime.sessions import Networks
 from unspeck.units import Units
 
 DOUBTED_PER_PLAIN = 10
@@ -28,7 +27,7 @@ class Detection:
     impulses: Impulses
     span: float
     ceiling: float  # at or below it, only the favoured values are impulses
-    model: Path | None
+    networks: Networks
     caution: float = 0.0  # taken from the logits where impulses are rarer than the detector can be told
 
     def doubt(self, planes: NDArray[np.float32], unknown: Flags | None) -> NDArray[np.float32]:
@@ -38,7 +37,7 @@ class Detection:
             spots[unknown] = UNKNOWN_INTENSITY
         images, maps = (each.reshape(-1, 1, *planes.shape[-2:]) for each in (planes / self.span, spots))
         rates = np.tile(self.impulses.rates(), (len(images), 1))
-        logits = network_for("detector", self.model).run_in_batches(image=images, spots=maps, rates=rates)
+        logits = self.networks.for_role("detector").run_in_batches(image=images, spots=maps, rates=rates)
         logits = logits.reshape(planes.shape)
         if self.caution:
             logits -= np.float32(self.caution) * (spots == 0)
@@ -55,7 +54,7 @@ class Detection:
         return float(np.interp(self.impulses.density, [0.002, 0.03, 0.15], [0.5, 0.3, 0.08]))
 
 
-def measure_impulses(survey: Survey, model: Path | None) -> tuple[Detection, NDArray[np.float32]]:
+def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDArray[np.float32]]:
     """The detector for this frame, and its doubt of the survey's samples."""
     ceiling = photon_ceiling(survey)
     impulses = Impulses(find_spots(survey), counted=False)
@@ -65,7 +64,7 @@ def measure_impulses(survey: Survey, model: Path | None) -> tuple[Detection, NDA
     span = 1.05 * Units.of(others).span if others.size and np.ptp(others) else 1.0
     if survey.graded:
         span = max(span, FEWEST_STEPS * survey.step)
-    detection = Detection(impulses, span, ceiling, model)
+    detection = Detection(impulses, span, ceiling, networks)
 
     trial = np.unique(np.linspace(0, len(values) - 1, TRIAL_PLANES).astype(int))
     untold = detection.doubt(values[trial], unknown[trial]) * ordinary[trial]

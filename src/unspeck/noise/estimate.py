@@ -1,7 +1,6 @@
 """Measures all of a frame's noise, from its survey."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from unspeck.noise.grain import measure_grain
 from unspeck.noise.profile import Grain
 from unspeck.noise.sifting import Sifting, sifting_for
 from unspeck.noise.specks import Specks, measure_specks
+from unspeck.runtime.sessions import Networks
 
 SMEARED = 0.3  # a correlation between neighbours
 TEXTURE = 4.8  # in 8-bit levels; a clean photograph can seem to have this much grain
@@ -32,17 +32,17 @@ class Measurement:
         return float(np.mean([grain.correlation for grain in self.grains]))
 
 
-def measure(survey: Survey, model: Path | None) -> Measurement:
+def measure(survey: Survey, networks: Networks) -> Measurement:
     no_grain, levels = (Grain(),) * survey.values.shape[1], len(survey.histogram[0])
     if levels > 1 and is_clean_graphic(survey):
         return Measurement(None, no_grain)
     if levels == 2:
         return Measurement(measure_specks(survey), no_grain)
-    detection, doubt = measure_impulses(survey, model)
+    detection, doubt = measure_impulses(survey, networks)
     if levels < 2:
         return Measurement(detection, no_grain)
 
-    grains = measure_grain(survey, doubt, model)
+    grains = measure_grain(survey, doubt, networks)
     trusted = doubt < 0.5
     means = np.sum(survey.values, (0, 2, 3), where=trusted) / np.maximum(trusted.sum((0, 2, 3)), 1)
     sigma = float(

@@ -1,20 +1,18 @@
 """Measures a frame's grain: the meter reads each patch, and one law is fitted to the readings."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 
 from unspeck.frames import Survey
 from unspeck.noise.profile import Grain
-from unspeck.runtime.sessions import network_for
+from unspeck.runtime.sessions import Networks
 
 SHOT_SHARES = np.concatenate([np.linspace(0, 0.9, 10), 1 - np.geomspace(0.06, 1e-3, 8)])
 SHOT_EVIDENCE = 0.8  # a law that follows the level must cut the misfit to this share
 LEAST_CORRELATION = 0.06
 
 
-def measure_grain(survey: Survey, doubt: NDArray[np.float32], model: Path | None) -> tuple[Grain, ...]:
+def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks) -> tuple[Grain, ...]:
     """One for each channel, in normalised units."""
     low, high = survey.limits
     grains = []
@@ -23,7 +21,7 @@ def measure_grain(survey: Survey, doubt: NDArray[np.float32], model: Path | None
         counts = trusted.sum((1, 2))
         levels = np.sum(patches, (1, 2), where=trusted) / np.maximum(counts, 1)
         clipped = (patches >= high).astype(np.float32) - (patches <= low)
-        readings = network_for("meter", model).run(
+        readings = networks.for_role("meter").run(
             patches=patches[:, None], doubt=doubts[:, None], clipped=clipped[:, None]
         )
         # Borders, padding and blown highlights are flat however noisy the rest is.

@@ -1,7 +1,6 @@
 """Finds rare defects in a frame whose grain is known, which gives a yardstick that a photograph lacks."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from unspeck.frames import Flags, Survey
 from unspeck.noise.detection import Detection, bright_share
 from unspeck.noise.profile import Grain, Impulses
-from unspeck.runtime.sessions import network_for
+from unspeck.runtime.sessions import Networks
 
 CAUTION = 1.0  # taken from the logits, since defects are rarer in use than in training
 
@@ -21,7 +20,7 @@ class Sifting:
     impulses: Impulses
     span: float
     grains: tuple[Grain, ...]
-    model: Path | None
+    networks: Networks
 
     threshold = 0.5
 
@@ -29,7 +28,7 @@ class Sifting:
         """0 or 1 for each sample of (..., channels, rows, columns): a part of a huge hit would still show."""
         images = planes.reshape(-1, 1, *planes.shape[-2:])
         grain = np.tile([each.vector() for each in self.grains], (len(images) // len(self.grains), 1))
-        logits = network_for("sieve", self.model).run_in_batches(
+        logits = self.networks.for_role("sieve").run_in_batches(
             image=images, spots=self.impulses.spot_map(images, self.span), grain=grain
         )
         found = logits.reshape(planes.shape) > CAUTION
@@ -39,7 +38,7 @@ class Sifting:
 def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...]) -> Sifting:
     # A plain frame does not show its gain, but whole counts bring at least one photon's noise each.
     grains = tuple(each if each.gain else replace(each, gain=survey.step, origin=0.0) for each in grains)
-    sifting = Sifting(detection.impulses, detection.span, grains, detection.model)
+    sifting = Sifting(detection.impulses, detection.span, grains, detection.networks)
     found = (
         sifting.doubt(survey.values, None)
         * ~survey.unknown

@@ -68,17 +68,23 @@ def load_network(path: Path) -> Network:
         raise UnspeckError(f"The model {path} cannot be read: {error.strerror}.") from error
 
 
-def network_for(role: str, model: Path | None) -> Network:
-    """The user's network for this role if `model` (a file or a folder) has one, else the shipped one."""
-    if model is not None:
-        path = file_for(role, model) if model.is_dir() else model
-        if path == model or path.exists():
-            network = load_network(path)
-            if network.card.role == role:
-                return network
-            if path != model:
-                raise UnspeckError(f"{path} is a {network.card.role} model, which its name does not say.")
-    return load_network(file_for(role, SHIPPED))
+@dataclass(frozen=True)
+class Networks:
+    """Where a call's networks come from."""
+
+    model: Path | None = None  # the user's file or folder
+
+    def for_role(self, role: str) -> Network:
+        """The user's network for this role if there is one, else the shipped one."""
+        if self.model is not None:
+            path = file_for(role, self.model) if self.model.is_dir() else self.model
+            if path == self.model or path.exists():
+                network = load_network(path)
+                if network.card.role == role:
+                    return network
+                if path != self.model:
+                    raise UnspeckError(f"{path} is a {network.card.role} model, which its name does not say.")
+        return load_network(file_for(role, SHIPPED))
 
 
 @lru_cache(maxsize=16)
