@@ -93,9 +93,9 @@ def _noise_in_shading(planes: Floats) -> Floats:
 
 
 def _means(windows: Floats) -> Floats:
-    return np.einsum("...i->...", windows)[..., None] / np.float32(AREA)
+    return np.einsum("...i->...", windows)[..., None] / AREA
 
 
 def _trust(gains: Floats) -> Floats:
     """The inverse of the noise that a window keeps."""
-    return 1 / (1 + energy(gains))
+    return np.reciprocal(1 + energy(gains))
