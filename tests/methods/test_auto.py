@@ -63,3 +63,31 @@ def test_the_estimate_gives_sigma_density_and_values(sigma, impulses):
 def test_the_estimate_gives_the_gain_of_shot_noise():
     report = unspeck.estimate_noise(unspeck.add_noise(data.camera() * 8.0, gain=8, sigma=10, seed=0))
     assert report.gain == pytest.approx(8, rel=0.15)
+
+
+@pytest.mark.parametrize("border", [20, 48])
+def test_a_flat_border_does_not_hide_the_grain(border):
+    clean = GREY[:128, :128].astype(np.float32)
+    result = unspeck.denoise(np.pad(unspeck.add_noise(clean, sigma=25, seed=0), border))
+    assert psnr(clean, result[border:-border, border:-border], data_range=255) > 27
+
+
+def test_a_tiny_icon_is_unchanged():
+    rings = np.minimum(*np.minimum(np.mgrid[:7, :7], 6 - np.mgrid[:7, :7]))
+    icon = np.uint8([[255, 0, 0], [0, 255, 120], [120, 0, 255], [255, 255, 0]])[rings]
+    np.testing.assert_array_equal(unspeck.remove_impulses(icon)[rings < 3], icon[rings < 3])
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        {"density": 0.3},
+        {"density": 0.6},
+        {"density": 0.3, "values": 0},
+        {"density": 0.5, "values": (9, 240), "jitter": 5},
+    ],
+    ids=str,
+)
+def test_the_level_of_a_blank_page_is_not_taken_for_impulses(noise):
+    noisy = unspeck.add_noise(np.full((128, 128), 200, np.uint8), seed=0, **noise)
+    assert np.mean(np.abs(unspeck.denoise(noisy).astype(int) - 200) <= 3) > 0.9

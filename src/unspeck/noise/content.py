@@ -20,10 +20,13 @@ def is_clean_graphic(survey: Survey) -> bool:
     mixed = detailed & (steps.mean((1, 2)) < 0.7)
     if mixed.sum() < 0.35 * detailed.sum():
         return False
-    # A lone dot makes three steps, all within the 2×2 block at the centre of a quiet window.
     nearby = steps.view(np.uint8)
     for axis in (1, 2):
         nearby = sliding_window_view(nearby, QUIET_SIDE, axis).sum(-1, dtype=np.uint8)
+    # Where a grainy picture meets a flat border, the detail is solid and not drawn in strokes.
+    if np.count_nonzero(mixed & (nearby.max((1, 2)) < QUIET_SIDE**2 - 2)) < 0.35 * detailed.sum():
+        return False
+    # A lone dot makes three steps, all within the 2×2 block at the centre of a quiet window.
     reach = QUIET_SIDE // 2
     here, right, below = (steps[:, reach + r :, reach + c :] for r, c in ((0, 0), (0, 1), (1, 0)))
     rows, columns = nearby.shape[1:]

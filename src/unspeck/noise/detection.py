@@ -14,6 +14,7 @@ from unspeck.units import Units
 
 DOUBTED_PER_PLAIN = 10
 FEWEST_STEPS = 150  # in the detector's range, so that it takes no rounding for an impulse
+FEWEST_PIXELS = 150  # in a smaller frame, a few dots could be the picture
 MANY = 0.03
 TRIAL_PLANES = 64
 LEAST_RATE = 2e-5
@@ -57,7 +58,8 @@ class Detection:
 def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDArray[np.float32]]:
     """The detector for this frame, and its doubt of the survey's samples."""
     ceiling = photon_ceiling(survey)
-    impulses = Impulses(find_spots(survey), counted=False)
+    countable = survey.pixel_count >= FEWEST_PIXELS
+    impulses = Impulses(find_spots(survey) if countable else (), counted=False)
     values, unknown = (each.reshape(-1, *each.shape[2:]) for each in (survey.values, survey.unknown))
     ordinary = ~unknown & (impulses.spot_map(values) == 0)
     others = values[ordinary]
@@ -68,7 +70,7 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
 
     trial = np.unique(np.linspace(0, len(values) - 1, TRIAL_PLANES).astype(int))
     untold = detection.doubt(values[trial], unknown[trial]) * ordinary[trial]
-    rate, bright = _rate_in_plain_places(untold), bright_share(values[trial], untold)
+    rate, bright = countable * _rate_in_plain_places(untold), bright_share(values[trial], untold)
     if rate > MANY and ordinary.any():
         rate = _checked_by_far_values(rate, survey, values, ordinary)
     detection = replace(detection, impulses=Impulses(impulses.spots, rate * bright, rate * (1 - bright)))
@@ -82,7 +84,7 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
         for spot in impulses.spots
     )
     detection = replace(detection, impulses=replace(detection.impulses, spots=spots))
-    return _with_caution(detection, doubt[ordinary], known), doubt.reshape(survey.values.shape)
+    return _with_caution(detection, countable * doubt[ordinary], known), doubt.reshape(survey.values.shape)
 
 
 def _rate_in_plain_places(doubt: NDArray[np.float32]) -> float:

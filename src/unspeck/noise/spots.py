@@ -59,8 +59,8 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
         dominant = all(shares[candidate] > 1.3 * shares[other] for other in candidates if other != candidate)
         # A flat frame's own level does not follow its neighbours either, but then nothing else does.
         may_be_level = dominant and max(density, min(shares[candidate], background * BINS)) > 0.25
-        if density and (not may_be_level or _is_picture(values, known & ~inside)):
-            spots.append(Spot(candidate[0] - margin, candidate[1] + margin, density))
+        if density and not (may_be_level and _is_all_noise(planes, inside, candidates)):
+            spots.append(Spot(candidate[0] - margin, candidate[1] + margin, float(density)))
             informative &= ~inside
     return tuple(sorted(spots, key=lambda spot: spot.low))
 
@@ -161,7 +161,9 @@ def _explained(planes: _Planes, candidate: Range, rivals: NDArray) -> float:
     """The density that the values next to a candidate would account for. `rivals` are distances from it."""
     others = rivals[(rivals > 0) & (rivals < np.inf)]
     if width := candidate[1] - candidate[0]:
-        return max(SPARSEST_JITTERED, 1.5 * np.count_nonzero(others < width + planes.bin_width) / len(rivals))
+        rim = max(width / 4, planes.bin_width)
+        beside = np.count_nonzero(others < width / 2 + 1.01 * rim) / len(rivals)
+        return max(SPARSEST_JITTERED, beside * (width + planes.bin_width) / rim)
     if not planes.graded or not others.size:
         return 0.0
     if len(planes.levels) <= FEW_LEVELS:
@@ -179,11 +181,17 @@ def _clusters(flags: Flags) -> bool:
     return bool(np.mean(flags[:, 1:] & flags[:, :-1]) > 1.3 * flags.mean() ** 2)
 
 
-def _is_picture(values: NDArray, usable: Flags) -> bool:
-    """Whether neighbours are more alike than samples far apart."""
-    pairs = usable[..., 1:] & usable[..., :-1]
-    left, right = values[..., :-1][pairs], values[..., 1:][pairs]
-    return bool(np.abs(left - right).sum() < 0.7 * np.abs(left - np.roll(right, len(right) // 3)).sum())
+def _is_all_noise(planes: _Planes, inside: Flags, candidates: list[Range]) -> bool:
+    """Whether the samples outside a candidate show neither a picture nor grain around some level."""
+    outside = planes.known & ~inside
+    pairs = outside[..., 1:] & outside[..., :-1]
+    left, right = planes.values[..., :-1][pairs], planes.values[..., 1:][pairs]
+    if np.abs(left - right).sum() < 0.7 * np.abs(left - np.roll(right, len(right) // 3)).sum():
+        return False
+    rest = left[~np.any([_within(left, each) for each in candidates], 0)]
+    if len(planes.levels) <= FEW_LEVELS or len(rest) <= 0.1 * len(left):
+        return True
+    return bool(np.ptp(np.quantile(rest, [0.25, 0.75])) > 0.3 * np.ptp(planes.levels))
 
 
 def _within(values: NDArray, bounds: Range) -> Flags:

@@ -1,7 +1,8 @@
-"""Muon (Jordan et al. 2024) for the hidden kernels, and Adam for the rest."""
+"""Muon (Jordan et al. 2024) for the hidden kernels and Adam for the rest, or plain Adam or SGD."""
 
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,19 @@ from torch import Tensor, nn
 MOMENTUM = 0.92
 WEIGHT_DECAY = 0.03
 ADAM_RATE_SHARE = 0.2
+SGD_MOMENTUM = 0.9
+
+OptimiserName = Literal["muon", "adam", "sgd"]
+
+
+@dataclass(frozen=True)
+class StepCuts:
+    """A schedule that cuts the rate tenfold at even intervals, with no warm-up, clipping or averaging."""
+
+    interval: float  # in steps
+
+    def share(self, steps_done: int) -> float:
+        return 0.1 ** (steps_done // self.interval)
 
 
 class Muon(torch.optim.Optimizer):
@@ -31,19 +45,29 @@ class Muon(torch.optim.Optimizer):
 
 
 class Optimisers:
-    """Muon and Adam, each on its own part of one network."""
+    """The optimisers of one network, each with its part of the weights and its share of the rate."""
 
-    def __init__(self, network: nn.Module) -> None:
-        hidden, rest = [], []
-        for name, weight in network.named_parameters():
-            is_end = "head" in name or "tail" in name or weight.ndim < 2 or len(weight) < 8
-            (rest if is_end else hidden).append(weight)
-        self._rate_shares = {Muon(hidden, 0): 1.0, torch.optim.Adam(rest, betas=(0.9, 0.99)): ADAM_RATE_SHARE}
+    def __init__(self, network: nn.Module, name: OptimiserName = "muon") -> None:
+        self._rate_shares: dict[torch.optim.Optimizer, float]
+        if name == "muon":
+            self._rate_shares = _muon_and_adam(network)
+        elif name == "adam":  # equation 4 of the two-stage paper
+            self._rate_shares = {torch.optim.Adam(network.parameters()): 1.0}
+        else:  # its equations 2 and 3
+            self._rate_shares = {torch.optim.SGD(network.parameters(), momentum=SGD_MOMENTUM): 1.0}
 
     def step(self, rate: float) -> None:
         for optimiser, share in self._rate_shares.items():
             optimiser.param_groups[0]["lr"] = rate * share
             optimiser.step()
+
+
+def _muon_and_adam(network: nn.Module) -> dict[torch.optim.Optimizer, float]:
+    hidden, rest = [], []
+    for name, weight in network.named_parameters():
+        is_end = "head" in name or "tail" in name or weight.ndim < 2 or len(weight) < 8
+        (rest if is_end else hidden).append(weight)
+    return {Muon(hidden, 0): 1.0, torch.optim.Adam(rest, betas=(0.9, 0.99)): ADAM_RATE_SHARE}
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:

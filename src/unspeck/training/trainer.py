@@ -1,20 +1,24 @@
 """Trains one network for a set time, and keeps its best weights on disk."""
 
 import copy
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, Protocol
 
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from unspeck.errors import UnspeckError
 from unspeck.runtime.model_file import ModelCard, file_for
 from unspeck.runtime.sessions import load_network
-from unspeck.training.batches import Batches, on_device
+from unspeck.training.batches import Batches, BatchSource, on_device
 from unspeck.training.export import export, read_weights
-from unspeck.training.optimiser import Optimisers
+from unspeck.training.optimiser import OptimiserName, Optimisers, StepCuts
 from unspeck.training.pictures import Pictures
 from unspeck.training.tasks import TASKS, Task, doubt_from
 
@@ -23,7 +27,35 @@ DECAY_SHARE = 0.8
 AVERAGING = 0.995
 VALIDATION_BATCHES = 12
 SECONDS_PER_CHECK = 240
+STEPS_PER_CHECK = 5000  # in a run that is counted in steps
 GPU_BATCH_FACTOR = 8
+
+
+class Lesson(Protocol):
+    """What stands in for a `Task` where a network has samples of its own and needs no detector.
+
+    Its network has the attributes `reach` and `alignment`, for the model card.
+    """
+
+    role: str
+    parent: str | None
+    channels: int
+    crop: int
+    batch: int
+    rate: float
+
+    def network(self) -> nn.Module: ...
+
+    def batches(self, photographs: Sequence[NDArray], size: int, seed: int) -> BatchSource: ...
+
+    def inputs(self, batch: Any) -> dict[str, Tensor]: ...
+
+    def losses(self, output: Tensor, batch: Any) -> Tensor: ...
+
+    def score(self, losses: Tensor) -> float: ...
+
+    def settings(self) -> dict[str, Any]:
+        """For the model card."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +69,16 @@ class Run:
     seed: int = 0
     rate: float | None = None
     log: Callable[[str], None] = print
+    optimiser: OptimiserName = "muon"
+    cuts: StepCuts | None = None  # in place of the schedule that ends with the run; the batch is then fixed
+    on_loss: Callable[[float], None] | None = None  # told each step's loss
 
     def weights_file(self, role: str | None) -> Path | None:
         paths = (file_for(role, folder) for folder in self.sources) if role else ()
         return next((path for path in paths if path.exists()), None)
 
 
-def train_network(task: Task, run: Run) -> float:
+def train_network(task: Task | Lesson, run: Run) -> float:
     """Returns the best validation score, which is that of the file left in the output folder."""
     started = time.monotonic()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -51,13 +86,12 @@ def train_network(task: Task, run: Run) -> float:
     torch.backends.cudnn.benchmark = True
     torch.set_flush_denormal(True)
     network, earlier_steps = _starting_network(task, run, device)
-    averaged = copy.deepcopy(network)
-    has_detector = task.role != "detector" and run.weights_file("detector")
-    doubt = doubt_from(_starting_network(TASKS["detector"], run, device)[0] if has_detector else None)
+    averaged = network if run.cuts else copy.deepcopy(network)
+    inputs_of = _input_maker(task, run, device)
 
-    held_back = Batches(Pictures(run.validation), task.mix, task.channels, task.crop, 4 * task.batch, 0)
+    held_back = _batches(task, run.validation, 4 * task.batch, 0)
     checks = [on_device(held_back[index], device) for index in range(VALIDATION_BATCHES)]
-    check_inputs = [task.inputs(batch, doubt) for batch in checks]
+    check_inputs = [inputs_of(batch) for batch in checks]
     best = -float("inf")
 
     def keep_if_best(step: int) -> None:
@@ -68,20 +102,20 @@ def train_network(task: Task, run: Run) -> float:
         run.log(f"{task.role}: step {step}, {time.monotonic() - started:.0f} s, validation {score:.3f} dB")
         if score > best:
             best = score
-            recipe = {"steps": earlier_steps + step, "batch": size, "crop": task.crop, "optimiser": "Muon"}
+            recipe: dict[str, Any] = {"steps": earlier_steps + step, "batch": size, "crop": task.crop}
             recipe |= {
+                "optimiser": run.optimiser,
                 "rate": rate,
                 "seed": run.seed,
                 "pictures": len(run.training),
                 "score": round(score, 3),
             }
-            card = ModelCard(task.role, task.receptive_field, task.alignment, recipe)
-            export(averaged, check_inputs[0], card, file_for(task.role, run.output))
+            export(averaged, check_inputs[0], _card(task, network, recipe), file_for(task.role, run.output))
 
-    size = task.batch * (GPU_BATCH_FACTOR if device.type == "cuda" else 1)
+    size = task.batch * (GPU_BATCH_FACTOR if device.type == "cuda" and not run.cuts else 1)
     rate = run.rate or task.rate
-    batches = Batches(Pictures(run.training), task.mix, task.channels, task.crop, size, run.seed + 1)
-    optimisers = Optimisers(network)
+    batches = _batches(task, run.training, size, run.seed + 1)
+    optimisers = Optimisers(network, run.optimiser)
     keep_if_best(0)
     last_check = time.monotonic()
     for step, batch in enumerate(batches.stream(earlier_steps, device), 1):
@@ -89,26 +123,57 @@ def train_network(task: Task, run: Run) -> float:
         if done >= 1:
             keep_if_best(step - 1)
             break
-        inputs = task.inputs(batch, doubt)
+        inputs = inputs_of(batch)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
             output = network(**inputs)
         network.zero_grad()
-        task.losses(output, batch).mean().backward()
-        if nn.utils.clip_grad_norm_(network.parameters(), 1.0).isfinite():
-            optimisers.step(rate * min(step / WARM_UP_STEPS, 1, (1 - done) / DECAY_SHARE))
-        _follow(averaged, network, max(1 - AVERAGING, 10 / (step + 9)))
-        if time.monotonic() - last_check > SECONDS_PER_CHECK and not run.steps:
+        loss = task.losses(output, batch).mean()
+        loss.backward()
+        if nn.utils.clip_grad_norm_(network.parameters(), math.inf if run.cuts else 1.0).isfinite():
+            own_share = min(step / WARM_UP_STEPS, 1, (1 - done) / DECAY_SHARE)
+            optimisers.step(rate * (run.cuts.share(earlier_steps + step - 1) if run.cuts else own_share))
+        if averaged is not network:
+            _follow(averaged, network, max(1 - AVERAGING, 10 / (step + 9)))
+        if run.on_loss:
+            run.on_loss(loss.item())
+        if step % STEPS_PER_CHECK == 0 if run.steps else time.monotonic() - last_check > SECONDS_PER_CHECK:
             keep_if_best(step)
             last_check = time.monotonic()
     return best
 
 
-def _starting_network(task: Task, run: Run, device: torch.device) -> tuple[nn.Module, int]:
+def _batches(task: Task | Lesson, photographs: Sequence[NDArray], size: int, seed: int) -> BatchSource:
+    if isinstance(task, Task):
+        return Batches(Pictures(photographs), task.mix, task.channels, task.crop, size, seed)
+    return task.batches(photographs, size, seed)
+
+
+def _input_maker(task: Task | Lesson, run: Run, device: torch.device) -> Callable[[Any], dict[str, Tensor]]:
+    if not isinstance(task, Task):
+        return task.inputs
+    has_detector = task.role != "detector" and run.weights_file("detector")
+    detector = _starting_network(TASKS["detector"], run, device)[0] if has_detector else None
+    return partial(task.inputs, doubt=doubt_from(detector))
+
+
+def _card(task: Task | Lesson, network: Any, recipe: dict[str, Any]) -> ModelCard:
+    if isinstance(task, Task):
+        return ModelCard(task.role, task.receptive_field, task.alignment, recipe)
+    return ModelCard(task.role, network.reach, network.alignment, recipe | task.settings())
+
+
+def _starting_network(task: Task | Lesson, run: Run, device: torch.device) -> tuple[nn.Module, int]:
     """The network with the best weights at hand, and how many steps those have had in this role."""
     network, steps = task.network(), 0
     if path := run.weights_file(task.role):
         steps = load_network(path).card.recipe["steps"]
-        network.load_state_dict(read_weights(path))
+        try:
+            network.load_state_dict(read_weights(path))
+        except RuntimeError as error:
+            raise UnspeckError(
+                f"{path} holds a network of another shape, so training cannot go on from it: "
+                "choose another output folder."
+            ) from error
     elif path := run.weights_file(task.parent):
         network.load_state_dict(_inherited(network.state_dict(), read_weights(path), task.channels))
     return network.to(device, memory_format=torch.channels_last), steps  # type: ignore[call-overload]
