@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import Survey
+from unspeck.frames import Flags, Survey
 from unspeck.noise.profile import Grain
 from unspeck.runtime.sessions import Networks
 
 SHOT_SHARES = np.concatenate([np.linspace(0, 0.9, 10), 1 - np.geomspace(0.06, 1e-3, 8)])
 SHOT_EVIDENCE = 0.8  # a law that follows the level must cut the misfit to this share
+SURE = 0.07  # a reading's likely error, as a share of it
 LEAST_CORRELATION = 0.06
 
 
@@ -24,10 +25,21 @@ def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks
         readings = networks.for_role("meter").run(
             patches=patches[:, None], doubt=doubts[:, None], clipped=clipped[:, None]
         )
-        # Borders, padding and blown highlights are flat however noisy the rest is.
         usable = (counts >= 24) & (readings[:, 3] > 1e-7) & (np.abs(clipped).mean((1, 2)) < 0.97)
+        usable = _without_flat_areas(usable, patches, readings)
         grains.append(_fit(levels[usable], readings[usable], low, high) if usable.any() else Grain())
     return tuple(grains)
+
+
+def _without_flat_areas(usable: Flags, patches: NDArray, readings: NDArray) -> Flags:
+    """Borders, padding and blown highlights are flat however noisy the rest is.
+
+    In a clean picture the rest is texture, which the meter reads with much less confidence.
+    """
+    corner = patches[:, :-1, :-1]
+    flat = ((corner == patches[:, 1:, :-1]) & (corner == patches[:, :-1, 1:])).mean((1, 2)) > 0.03
+    sigmas, errors = readings[usable & ~flat, :2].T
+    return usable & ~flat if np.count_nonzero(errors < SURE * sigmas) > max(len(sigmas) / 4, 1) else usable
 
 
 def _fit(levels: NDArray, readings: NDArray, low: float, high: float) -> Grain:

@@ -184,14 +184,18 @@ def _clusters(flags: Flags) -> bool:
 def _is_all_noise(planes: _Planes, inside: Flags, candidates: list[Range]) -> bool:
     """Whether the samples outside a candidate show neither a picture nor grain around some level."""
     outside = planes.known & ~inside
-    pairs = outside[..., 1:] & outside[..., :-1]
-    left, right = planes.values[..., :-1][pairs], planes.values[..., 1:][pairs]
-    if np.abs(left - right).sum() < 0.7 * np.abs(left - np.roll(right, len(right) // 3)).sum():
-        return False
-    rest = left[~np.any([_within(left, each) for each in candidates], 0)]
-    if len(planes.levels) <= FEW_LEVELS or len(rest) <= 0.1 * len(left):
-        return True
-    return bool(np.ptp(np.quantile(rest, [0.25, 0.75])) > 0.3 * np.ptp(planes.levels))
+    rest = outside & ~np.any([_within(planes.values, each) for each in candidates], 0)
+    if len(planes.levels) <= FEW_LEVELS or rest.sum() <= 0.1 * outside.sum():
+        return not _is_picture(planes.values, outside)
+    scattered = np.ptp(np.quantile(planes.values[rest], [0.25, 0.75])) > 0.3 * np.ptp(planes.levels)
+    return bool(scattered) and not _is_picture(planes.values, rest)
+
+
+def _is_picture(values: NDArray, usable: Flags) -> bool:
+    """Whether neighbours are more alike than samples far apart."""
+    pairs = usable[..., 1:] & usable[..., :-1]
+    left, right = values[..., :-1][pairs], values[..., 1:][pairs]
+    return bool(np.abs(left - right).sum() < 0.7 * np.abs(left - np.roll(right, len(right) // 3)).sum())
 
 
 def _within(values: NDArray, bounds: Range) -> Flags:

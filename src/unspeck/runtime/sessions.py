@@ -1,6 +1,7 @@
 """Networks on ONNX Runtime, loaded once a process."""
 
 import os
+import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -10,12 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspeck.errors import UnspeckError
+from unspeck.runtime.devices import open_session, resolved
 from unspeck.runtime.model_file import SHIPPED, ModelCard, file_for
 
-# The official wheels report usage unless this is set before they load.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
 SAMPLES_PER_RUN = 2**16
+
+_loading = threading.Lock()  # or each thread of a fresh process would load its own copy
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 @dataclass(frozen=True)
@@ -42,51 +47,45 @@ class Network:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
-def open_network(content: bytes, path: Path) -> Network:
+def open_network(content: bytes, path: Path, device: str = "cpu") -> Network:
     """`path` only names the file in messages."""
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # Tiles run side by side instead: that scales better, and leaves no thread pool for a fork to break.
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
     try:
-        session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        session = open_session(content, device)
     except Exception as error:  # its exceptions share no base of their own
-        raise UnspeckError(
-            f"{path} is not a model file that can be loaded: it is damaged or not ONNX."
-        ) from error
+        cause = "it is damaged or not ONNX" + ("" if device == "cpu" else f", or {device} has no room for it")
+        raise UnspeckError(f"{path} is not a model file that can be loaded: {cause}.") from error
     return Network(ModelCard.from_metadata(session.get_modelmeta().custom_metadata_map, path), session, path)
 
 
-def load_network(path: Path) -> Network:
+def load_network(path: Path, device: str = "cpu") -> Network:
     try:
         status = path.stat()
-        return _load(path.resolve(), status.st_mtime_ns, status.st_size)
+        with _loading:
+            return _load(path.resolve(), resolved(device), status.st_mtime_ns, status.st_size)
     except OSError as error:
         raise UnspeckError(f"The model {path} cannot be read: {error.strerror}.") from error
 
 
 @dataclass(frozen=True)
 class Networks:
-    """Where a call's networks come from."""
+    """Where a call's networks come from, and where they run."""
 
     model: Path | None = None  # the user's file or folder
+    device: str = "cpu"
 
     def for_role(self, role: str) -> Network:
         """The user's network for this role if there is one, else the shipped one."""
         if self.model is not None:
             path = file_for(role, self.model) if self.model.is_dir() else self.model
             if path == self.model or path.exists():
-                network = load_network(path)
+                network = load_network(path, self.device)
                 if network.card.role == role:
                     return network
                 if path != self.model:
                     raise UnspeckError(f"{path} is a {network.card.role} model, which its name does not say.")
-        return load_network(file_for(role, SHIPPED))
+        return load_network(file_for(role, SHIPPED), self.device)
 
 
-@lru_cache(maxsize=16)
-def _load(path: Path, *_version: int) -> Network:
-    return open_network(path.read_bytes(), path)
+@lru_cache(maxsize=32)
+def _load(path: Path, device: str, *_version: int) -> Network:
+    return open_network(path.read_bytes(), path, device)
