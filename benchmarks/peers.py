@@ -9,7 +9,9 @@ from itertools import pairwise
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import nn
+
+from unspeck.training.two_stage.networks import DRUNet
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -43,26 +45,10 @@ def ffdnet(channels: int) -> Denoiser:
 
 
 def drunet() -> Denoiser:
-    widths = (64, 128, 256, 512)
-
-    def blocks(width: int) -> list[nn.Module]:
-        return [_Skip(_conv(width, width), nn.ReLU(), _conv(width, width)) for _ in range(4)]
-
-    inner = _Skip(*blocks(widths[-1]))
-    for upper, lower in reversed(list(pairwise(widths))):
-        down = nn.Conv2d(upper, lower, 2, 2, bias=False)
-        up = nn.ConvTranspose2d(lower, upper, 2, 2, bias=False)
-        inner = _Skip(*blocks(upper), down, inner, up, *blocks(upper))
-    return _on_runtime(nn.Sequential(_conv(1, 64), inner, _conv(64, 1)), 1)
-
-
-class _Skip(nn.Sequential):
-    def forward(self, x: Tensor) -> Tensor:
-        return x + super().forward(x)
-
-
-def _conv(inputs: int, outputs: int) -> nn.Module:
-    return nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+    network = DRUNet()
+    for weight in network.parameters():  # its blocks start at zero, and the exporter merges equal weights
+        nn.init.kaiming_uniform_(weight, a=5**0.5)
+    return _on_runtime(network, 1)
 
 
 def _on_runtime(network: nn.Module, channels: int) -> Denoiser:

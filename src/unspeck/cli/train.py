@@ -1,11 +1,13 @@
 """`unspeck train`."""
 
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from unspeck.cli import train_two_stage as two_stage
 from unspeck.cli.messages import complain, say
 from unspeck.cli.train_sparse import train_sparse
 from unspeck.errors import UnspeckError
@@ -20,14 +22,17 @@ def train(
         Option("--output", "-o", help="The folder for the models. Networks go on from any that it holds."),
     ],
     method: Annotated[
-        str, Option(metavar="NAME", help="auto trains networks; sparse learns a basis, without PyTorch.")
+        str,
+        Option(
+            metavar="NAME", help="auto and two-stage train networks; sparse learns a basis, without PyTorch."
+        ),
     ] = "auto",
     networks: Annotated[
         list[str] | None,
         Option(
             "--network",
-            help="detector, meter, grain-grey, fill-grey, grain-colour or fill-colour. "
-            "Repeatable; default all.",
+            help="detector, sieve, meter, grain-grey, fill-grey, grain-colour or fill-colour. "
+            "Repeatable; default all. For two-stage: detector, restorer or one-stage; default the first two.",
         ),
     ] = None,
     minutes: Annotated[
@@ -41,8 +46,20 @@ def train(
     from_scratch: Annotated[
         bool, Option("--from-scratch", help="Do not start from the shipped weights.")
     ] = False,
+    recipe: two_stage.RecipeName = None,
+    optimiser: two_stage.Optimiser = None,
+    epochs: two_stage.Epochs = None,
+    alpha: two_stage.Alpha = None,
+    beta: two_stage.Beta = None,
+    density: two_stage.Density = None,
+    values: two_stage.Values = None,
 ) -> None:
     """Train models on your own images. Networks use a CUDA GPU where there is one."""
+    choices = two_stage.Choices(recipe, optimiser, epochs, alpha, beta, density, values)
+    if method != "two-stage" and choices.given():
+        raise UnspeckError(f"{choices.given()[0]} is only for --method two-stage.")
+    if epochs and (minutes or steps):
+        raise UnspeckError("--epochs sets the length of the run, so it takes no --minutes or --steps.")
     if method in ("sparse", "sparse-published"):
         if networks or from_scratch or (minutes, steps, rate) != (None, None, None):
             raise UnspeckError(
@@ -51,16 +68,19 @@ def train(
             )
         train_sparse(folder, output, seed)
         return
-    if method != "auto":
-        raise UnspeckError(f"--method must be auto or sparse, not {method!r}.")
+    if method not in ("auto", "two-stage"):
+        raise UnspeckError(f"--method must be auto, two-stage or sparse, not {method!r}.")
     if not (find_spec("torch") and find_spec("onnx")):
         raise UnspeckError("Training needs PyTorch and ONNX: install unspeck with its [train] extra.")
+    if method == "two-stage" and not find_spec("matplotlib"):
+        raise UnspeckError("The loss curves need Matplotlib: install unspeck with its [train] extra.")
     from unspeck.runtime.model_file import SHIPPED
     from unspeck.training.folder import read_pictures
     from unspeck.training.programme import tasks_named, train_networks
     from unspeck.training.trainer import Run
 
-    tasks = tasks_named(networks or ())
+    names = networks or ()
+    trainer = partial(train_networks, tasks_named(names)) if method == "auto" else choices.trainer(names)
     training, validation = read_pictures(folder, complain)
     try:
         output.mkdir(parents=True, exist_ok=True)
@@ -69,5 +89,6 @@ def train(
     say(f"Training on {len(training)} pictures, with {len(validation)} held back.")
     sources = (output,) if from_scratch else (output, SHIPPED)
     seconds = 60 * (minutes or MINUTES)
-    train_networks(tasks, Run(training, validation, output, sources, seconds, steps, seed, rate, say))
-    say(f"Use the result with --model {output}")
+    trainer(Run(training, validation, output, sources, seconds, steps, seed, rate, say))
+    use = "" if method == "auto" else f"--method {'one-stage' if networks == ['one-stage'] else method} "
+    say(f"Use the result with {use}--model {output}")

@@ -6,7 +6,13 @@ from typing import cast
 from unspeck.errors import UnspeckError
 from unspeck.methods.contract import Method
 
-_MODULES = {"auto": "auto", "sparse": "sparse", "sparse-published": "sparse"}
+_MODULES = {
+    "auto": "auto",
+    "sparse": "sparse",
+    "sparse-published": "sparse",
+    "two-stage": "two_stage",
+    "one-stage": "two_stage",
+}
 
 
 def method_named(name: str) -> Method:

@@ -41,7 +41,7 @@ class CompactRestorer(Restorer):
     """The default method's grey filler, which reads its mask from the black dots."""
 
     alignment = 8
-    reach = 72
+    reach = 80
 
     def __init__(self) -> None:
         super().__init__(channels=1, removes_grain=False)
