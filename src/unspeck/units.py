@@ -65,4 +65,4 @@ def _dither(shape: tuple[int, ...], corner: tuple[int, int]) -> NDArray[np.float
     )
     offsets = down[:, None] + across
     offsets -= np.rint(offsets)
-    return offsets * np.float32(0.995)
+    return offsets * np.float32(0.9998)  # so that a whole number stays itself

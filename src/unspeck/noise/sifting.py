@@ -11,6 +11,7 @@ from unspeck.noise.profile import Grain, Impulses
 from unspeck.runtime.sessions import Networks
 
 CAUTION = 1.0  # taken from the logits, since defects are rarer in use than in training
+RIM_CAUTION = -1.0  # beside a defect, its faint rim would spoil the fill
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,19 @@ class Sifting:
         logits = self.networks.for_role("sieve").run_in_batches(
             image=images, spots=self.impulses.spot_map(images, self.span), grain=grain
         )
-        found = logits.reshape(planes.shape) > CAUTION
+        logits = logits.reshape(planes.shape)
+        found = _beside(logits > CAUTION) & (logits > RIM_CAUTION)
         return (found if unknown is None else found | unknown).astype(np.float32)
+
+
+def _beside(flags: Flags) -> Flags:
+    """The flagged samples and their eight neighbours."""
+    for axis in (-1, -2):
+        lines, flags = flags.swapaxes(axis, 0), flags.copy()
+        grown = flags.swapaxes(axis, 0)
+        grown[1:] |= lines[:-1]
+        grown[:-1] |= lines[1:]
+    return flags
 
 
 def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...]) -> Sifting:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
+from scipy import ndimage, special
 
 from unspeck.arrays import Layout
 from unspeck.errors import UnspeckError
@@ -139,12 +139,19 @@ def _hot_pixels(shape: tuple[int, ...], share: float, clustering: float, rng: np
 
 
 def _draw_track(heights: Planes, rng: np.random.Generator) -> None:
-    """A cosmic ray: a thin, slightly bent line that deposits its charge unevenly."""
-    steps = int(4 * np.exp(rng.uniform(np.log(2), np.log(45))))
-    heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, rng.uniform(0, 0.08), steps))
+    """A cosmic ray: a thin, slightly bent line whose charge is uneven and diffuses a little."""
+    steps = int(4 * np.exp(rng.uniform(np.log(1.5), np.log(45))))
+    heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.08 * rng.random() ** 2, steps))
     path = np.cumsum([np.sin(heading), np.cos(heading)], axis=1) / 4 + rng.uniform(0, heights.shape)[:, None]
-    path += rng.normal(0, rng.uniform(0, 0.45), path.shape)
-    row, column = np.floor(path).astype(int)
-    inside = (row >= 0) & (row < heights.shape[0]) & (column >= 0) & (column < heights.shape[1])
-    charge = rng.lognormal(0, 0.8) * rng.lognormal(0, 0.5, steps) / 2
-    np.add.at(heights, (row[inside], column[inside]), charge[inside])
+    charge = rng.lognormal(0, 0.8) * rng.lognormal(0, rng.uniform(0.1, 0.7), steps) / 2
+    # It diffuses more from deep in the silicon, so a track widens towards one end.
+    diffusion = np.linspace(*rng.uniform(0.05, 0.55, 2), steps)[:, None]
+    reached = np.floor(path).astype(int)[..., None] + np.arange(-2, 3)
+    from_path = reached - path[..., None]
+    down, across = special.ndtr((from_path + 1) / diffusion) - special.ndtr(from_path / diffusion)
+    shares = down[:, :, None] * across[:, None]
+    row, column = np.broadcast_arrays(reached[0][:, :, None], reached[1][:, None])
+    hit = (
+        (shares > 0.004) & (row >= 0) & (row < heights.shape[0]) & (column >= 0) & (column < heights.shape[1])
+    )
+    np.add.at(heights, (row[hit], column[hit]), (charge[:, None, None] * shares)[hit])

@@ -156,7 +156,13 @@ _SIEVE_MIX = Mix(
     dense_hot=0,
 )
 _METER_MIX = Mix(GrainShares(18, 50, 16, 16), ImpulseShares(58, 19, 4, 10, 4, 5, 0), sparse=0.1, faint=0.3)
-_FILL_MIX = Mix(GrainShares(97, 3, 0, 0), ImpulseShares(0, 58, 10, 25, 2, 2, 3), sparse=0.03, science=0.01)
+_FILL_MIX = Mix(
+    GrainShares(97, 3, 0, 0),
+    ImpulseShares(0, 55, 10, 26, 2, 4, 3),
+    sparse=0.03,
+    science=0.02,
+    sensor_science=0.8,
+)
 _GRAIN_IMPULSES = ImpulseShares(68, 19, 2, 4, 3, 3, 1)
 
 TASKS: dict[str, Task] = {
