@@ -1,28 +1,36 @@
 """The public functions."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
+from unspeck import streaming
+from unspeck.array_types import Wrapping, in_data_loader_worker, is_dask, split_mask, wrapping_of
 from unspeck.arrays import ChannelAxis, Layout, as_image, output_dtype
-from unspeck.engine import Progress, treat_frames
-from unspeck.frames import Frame
+from unspeck.engine import Progress, treat_stack
+from unspeck.errors import UnspeckError
+from unspeck.lazy import is_lazy
 from unspeck.methods import method_named
-from unspeck.noise.defects import middle_frames, spread_frames, stuck_pixels
+from unspeck.noise.defects import middle_frames, stuck_pixels
 from unspeck.noise.estimate import measure
 from unspeck.noise.report import NoiseReport, combine, report_frame
 from unspeck.options import Options, Polarity
-from unspeck.units import cast
+from unspeck.runtime.devices import resolved
+from unspeck.sampling import compared_frames, sampled_surveys
+from unspeck.stacks import Stack
 
+Image: TypeAlias = Any
+"""A NumPy, masked, Dask or xarray array, or a PyTorch tensor."""
 Model = str | PathLike[str] | None
-FRAMES_ESTIMATED = 9
 
 
 def denoise(
-    image: ArrayLike,
+    image: Image,
     *,
     method: str = "auto",
     sigma: float | None = None,
@@ -34,14 +42,17 @@ def denoise(
     channel_axis: ChannelAxis = "auto",
     dtype: DTypeLike | None = None,
     model: Model = None,
+    device: str = "cpu",
+    threads: int | None = None,
     progress: Progress | None = None,
-) -> NDArray:
+) -> Image:
     """Remove impulses and grain from an image, told nothing about them.
 
     Parameters
     ----------
     image : array
         Any integer, float or bool array with two or more axes. Leading axes are frames. It is not modified.
+        A NumPy, masked or xarray array, a PyTorch tensor, or a Dask array, whose result is lazy.
     method : str
         The name of the method.
     sigma : float, optional
@@ -56,11 +67,16 @@ def denoise(
     bayer : {"RGGB", "BGGR", "GRBG", "GBRG"}, optional
         Marks the image as a raw mosaic, whose four sites are treated apart.
     channel_axis : int, None or "auto"
-        By default a last axis of 3 or 4 holds channels. Three are denoised jointly, other counts one by one.
+        By default a last axis of 1, 3 or 4 holds channels. Three are denoised jointly, other counts one by
+        one. It is 1 for NCHW tensors, and can be the name of an xarray dimension.
     dtype : dtype, optional
         The output's dtype, in the same units. float32 keeps the precision that denoising gains.
     model : path, optional
         A model file or folder from ``unspeck train``.
+    device : {"cpu", "cuda", "cuda:N", "auto"}
+        Where the networks run, wherever the image lies. "auto" takes CUDA if it works.
+    threads : int, optional
+        The most threads to use. By default one for each core, but one in a DataLoader worker or Dask task.
     progress : callable, optional
         Called as ``progress(done, total)``.
 
@@ -76,12 +92,14 @@ def denoise(
     >>> bool(unspeck.denoise(noisy).std() < 3)
     True
     """
-    options = Options("denoise", method, sigma, strength, polarity, _path(model), mask is not None)
+    options = _options(
+        model, device, threads, method=method, sigma=sigma, strength=strength, polarity=polarity
+    )
     return _clean(image, options, mask, protect, bayer, channel_axis, dtype, progress)
 
 
 def remove_impulses(
-    image: ArrayLike,
+    image: Image,
     *,
     method: str = "auto",
     polarity: Polarity = "both",
@@ -91,20 +109,20 @@ def remove_impulses(
     channel_axis: ChannelAxis = "auto",
     dtype: DTypeLike | None = None,
     model: Model = None,
+    device: str = "cpu",
+    threads: int | None = None,
     progress: Progress | None = None,
-) -> NDArray:
+) -> Image:
     """Replace impulses and sensor defects, and keep every other pixel bit for bit.
 
     The options are those of `denoise`.
     """
-    options = Options(
-        "remove_impulses", method, polarity=polarity, model=_path(model), has_mask=mask is not None
-    )
+    options = _options(model, device, threads, goal="remove_impulses", method=method, polarity=polarity)
     return _clean(image, options, mask, protect, bayer, channel_axis, dtype, progress)
 
 
 def detect_impulses(
-    image: ArrayLike,
+    image: Image,
     *,
     method: str = "auto",
     polarity: Polarity = "both",
@@ -113,76 +131,82 @@ def detect_impulses(
     bayer: str | None = None,
     channel_axis: ChannelAxis = "auto",
     model: Model = None,
+    device: str = "cpu",
+    threads: int | None = None,
     progress: Progress | None = None,
-) -> NDArray[np.bool_]:
+) -> Image:
     """Return a bool array of the image's shape, true at the samples that `remove_impulses` replaces.
 
     The options are those of `denoise`.
     """
-    options = Options(
-        "detect_impulses", method, polarity=polarity, model=_path(model), has_mask=mask is not None
-    )
+    options = _options(model, device, threads, goal="detect_impulses", method=method, polarity=polarity)
     return _clean(image, options, mask, protect, bayer, channel_axis, None, progress)
 
 
 def estimate_noise(
-    image: ArrayLike,
+    image: Image,
     *,
     mask: ArrayLike | None = None,
     bayer: str | None = None,
     channel_axis: ChannelAxis = "auto",
     model: Model = None,
+    device: str = "cpu",
 ) -> NoiseReport:
     """Measure an image's grain and impulses, from a sample of its pixels.
 
     The options are those of `denoise`. Of a long stack, nine frames spread along it are measured.
     """
-    array, options = as_image(image), Options(model=_path(model))
-    method_named("auto").check(options)
-    frames = _frames(array, Layout.of(array.shape, channel_axis, bayer), mask, None)
-    surveys = (frames[index].survey() for index in spread_frames(len(frames), FRAMES_ESTIMATED))
-    return combine(
-        [report_frame(each, measure(each, options.networks), array.dtype.kind != "f") for each in surveys]
-    )
+    options = _options(model, device, None)
+    _check(options)
+    stack, _ = _stacked(wrapping_of(image), channel_axis, bayer, mask)
+    whole_numbers = stack.pixels.dtype.kind != "f"
+    surveys = sampled_surveys(stack)
+    return combine([report_frame(each, measure(each, options.networks), whole_numbers) for each in surveys])
 
 
 def find_defects(
-    frames: ArrayLike,
+    frames: Image,
     *,
     polarity: Polarity = "both",
     bayer: str | None = None,
     channel_axis: ChannelAxis = "auto",
     model: Model = None,
+    device: str = "cpu",
+    threads: int | None = None,
     progress: Progress | None = None,
-) -> NDArray[np.bool_]:
+) -> Image:
     """Return a bool map, as (rows, columns), of the pixels that are bad throughout a stack.
 
     Pass it to `denoise` as `mask`. It holds the pixels that stand out of the stack's median and, whatever the
     `polarity`, those that never change while their neighbours do. Dark frames show the most, but any stack
-    will do, and so will one master dark. Of a long stack, 25 frames spread along it are compared.
+    will do, and so will one master dark. Of a long stack, 25 frames spread along it are compared. Those
+    of a Dask array are computed now, and the map is a NumPy array.
 
     The options are those of `denoise`.
     """
-    array = as_image(frames)
-    axis = Layout.of(array.shape, channel_axis, bayer).channel_axis
-    planar = array[..., None, :, :] if axis is None else np.moveaxis(array, axis, -3)
-    places = list(np.ndindex(planar.shape[:-3]))
-    stack = np.stack([np.asarray(planar[places[index]]) for index in spread_frames(len(places))])
+    wrapping = wrapping_of(frames)
+    array = as_image(wrapping.values)
+    layout = Layout.of(array.shape, wrapping.axis(channel_axis), bayer)
+    stack, absent = (None if each is None else compared_frames(each, layout) for each in split_mask(array))
+    assert stack is not None
+    gaps = np.zeros(stack.shape[1:], bool) if absent is None else absent.all(0)
     middles = middle_frames(stack)
     standing_out = detect_impulses(
-        middles,
+        np.ma.MaskedArray(middles, np.broadcast_to(gaps, middles.shape)),
         polarity=polarity,
         bayer=bayer,
-        channel_axis=None if axis is None else 1,
+        channel_axis=1,
         model=model,
+        device=device,
+        threads=threads,
         progress=progress,
     )
     defects = standing_out.all(0) | np.stack([stuck_pixels(channel) for channel in stack.swapaxes(0, 1)])
-    return defects.any(0)
+    return wrapping.around_flags((defects & ~gaps).any(0), layout.plane_axes)
 
 
 def add_noise(
-    image: ArrayLike,
+    image: Image,
     *,
     sigma: float = 0,
     density: float = 0,
@@ -196,13 +220,14 @@ def add_noise(
     seed: int | None = None,
     channel_axis: ChannelAxis = "auto",
     dtype: DTypeLike | None = None,
-) -> NDArray:
+) -> Image:
     """Add simulated noise: first grain, then defects and impulses.
 
     Parameters
     ----------
     image : array
-        As for `denoise`. Integer results are rounded and clipped to their dtype; floats are not clipped.
+        As for `denoise`, but not a Dask array. Integer results are rounded and clipped to their dtype;
+        floats are not clipped.
     sigma : float
         The standard deviation of Gaussian noise, in the image's own units.
     density : float
@@ -228,7 +253,10 @@ def add_noise(
     """
     from unspeck.noise.simulate import Noise, corrupt  # needs SciPy, which is slow to load
 
-    array = as_image(image)
+    wrapping = wrapping_of(image)
+    array = as_image(wrapping.values)
+    if is_dask(array):
+        raise UnspeckError("add_noise works in memory: compute the Dask array first.")
     noise = Noise(
         sigma=sigma,
         gain=gain,
@@ -240,13 +268,24 @@ def add_noise(
         hot=hot,
         tracks=tracks,
     )
-    layout = Layout.of(array.shape, channel_axis)
-    noisy = corrupt(np.ma.getdata(array), layout, noise, seed, output_dtype(array.dtype, dtype))
-    return _like(array, noisy)
+    layout = Layout.of(array.shape, wrapping.axis(channel_axis))
+    noisy = corrupt(np.asarray(array), layout, noise, seed, output_dtype(array.dtype, wrapping.dtype(dtype)))
+    return wrapping.around_pixels(noisy, dtype)
+
+
+def _options(model: Model, device: str, threads: int | None, **others: Any) -> Options:
+    if threads is None and in_data_loader_worker():  # the loader already runs a worker on each core
+        threads = 1
+    return Options(model=None if model is None else Path(model), device=device, threads=threads, **others)
+
+
+def _check(options: Options) -> None:
+    method_named(options.method).check(options)
+    resolved(options.device)
 
 
 def _clean(
-    image: ArrayLike,
+    image: Image,
     options: Options,
     mask: ArrayLike | None,
     protect: ArrayLike | None,
@@ -254,32 +293,35 @@ def _clean(
     channel_axis: ChannelAxis,
     dtype: DTypeLike | None,
     progress: Progress | None,
-) -> NDArray:
-    array = as_image(image)
-    layout = Layout.of(array.shape, channel_axis, bayer)
-    frames = _frames(array, layout, mask, protect)
-    if options.goal == "detect_impulses":
-        output = np.zeros(array.shape, bool)
+) -> Image:
+    wrapping, detects = wrapping_of(image), options.goal == "detect_impulses"
+    stack, layout = _stacked(wrapping, channel_axis, bayer, mask, protect)
+    options = replace(options, has_mask=mask is not None)
+    result_dtype = output_dtype(stack.pixels.dtype, bool if detects else wrapping.dtype(dtype))
+    # A cluster's workers can have a GPU that this machine lacks.
+    _check(replace(options, device="cpu") if is_dask(stack.pixels) else options)
+    pictures: Image
+    if is_dask(stack.pixels):
+        from unspeck import chunked
+
+        if progress:
+            raise UnspeckError("A Dask array is computed later, so use Dask's own bar instead of progress.")
+        pictures = chunked.treated(stack, options, result_dtype)
+    elif is_lazy(stack.pixels):
+        pictures = streaming.treated(stack, options, result_dtype)
     else:
-        output = cast(np.asarray(array), output_dtype(array.dtype, dtype))
-    treat_frames(frames, list(layout.frames(output)), options, progress)
-    return output if options.goal == "detect_impulses" else _like(array, output)
+        pictures = treat_stack(stack, options, result_dtype, progress)
+    result = layout.unstacked(pictures)
+    return wrapping.around_flags(result) if detects else wrapping.around_pixels(result, dtype)
 
 
-def _frames(array: NDArray, layout: Layout, mask: ArrayLike | None, protect: ArrayLike | None) -> list[Frame]:
-    absent = np.ma.getmaskarray(array) if np.ma.is_masked(array) else None
-    pixels = list(layout.frames(np.asarray(array)))
-    flags = (layout.spread("mask", mask), absent, layout.spread("protect", protect))
-    views = ([None] * len(pixels) if each is None else layout.frames(each) for each in flags)
-    return [Frame(*fields) for fields in zip(pixels, *views, strict=True)]
-
-
-def _like(array: NDArray, output: NDArray) -> NDArray:
-    if not isinstance(array, np.ma.MaskedArray):
-        return output
-    fill_value = array.fill_value if output.dtype == array.dtype else None
-    return np.ma.MaskedArray(output, np.ma.getmask(array).copy(), fill_value=fill_value)
-
-
-def _path(model: Model) -> Path | None:
-    return None if model is None else Path(model)
+def _stacked(
+    wrapping: Wrapping,
+    channel_axis: ChannelAxis,
+    bayer: str | None,
+    mask: ArrayLike | None,
+    protect: ArrayLike | None = None,
+) -> tuple[Stack, Layout]:
+    array = as_image(wrapping.values)
+    layout = Layout.of(array.shape, wrapping.axis(channel_axis), bayer)
+    return Stack.of(array, layout, wrapping.flags("mask", mask), wrapping.flags("protect", protect)), layout

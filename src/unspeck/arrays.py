@@ -6,18 +6,20 @@ from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from unspeck.array_types import is_dask
 from unspeck.errors import UnspeckError
+from unspeck.lazy import Array, broadcast, is_lazy, with_axis
 
 ChannelAxis = int | Literal["auto"] | None
 BAYER_PATTERNS = ("RGGB", "BGGR", "GRBG", "GBRG")
 
 
-def as_image(image: ArrayLike) -> NDArray:
+def as_image(image: Any) -> Array:
     """The array itself wherever possible, never a copy."""
     try:
-        array = np.asanyarray(image)
+        array = image if is_lazy(image) or is_dask(image) else np.asanyarray(image)
     except ValueError as error:
         raise UnspeckError("The image is not a rectangular array.") from error
     if array.dtype.kind == "c":
@@ -28,6 +30,8 @@ def as_image(image: ArrayLike) -> NDArray:
         )
     if array.ndim < 2:
         raise UnspeckError(f"An image needs at least two axes, but this array has shape {array.shape}.")
+    if np.isnan(array.size):
+        raise UnspeckError("The Dask array's shape is not known: call its compute_chunk_sizes() first.")
     if array.size == 0:
         raise UnspeckError(f"The image is empty: its shape is {array.shape}.")
     return array
@@ -56,7 +60,7 @@ class Layout:
         if bayer is not None and str(bayer).upper() not in BAYER_PATTERNS:
             raise UnspeckError(f"bayer must be one of {', '.join(BAYER_PATTERNS)}, not {bayer!r}.")
         if channel_axis == "auto":
-            channel_axis = -1 if len(shape) > 2 and shape[-1] in (3, 4) else None
+            channel_axis = -1 if len(shape) > 2 and shape[-1] in (1, 3, 4) else None
         if channel_axis is None:
             return cls(shape, None, bayer is not None)
         if (
@@ -65,31 +69,36 @@ class Layout:
             or not -len(shape) <= channel_axis < len(shape)
         ):
             raise UnspeckError(f"channel_axis={channel_axis!r} does not fit an image of shape {shape}.")
-        if bayer is not None:
+        if bayer is not None and shape[channel_axis] > 1:
             raise UnspeckError("bayer is for a raw mosaic, but this image already has channels.")
-        return cls(shape, int(channel_axis) % len(shape))
+        return cls(shape, int(channel_axis) % len(shape), bayer is not None)
+
+    @property
+    def plane_axes(self) -> tuple[int, ...]:
+        """Those of the rows and the columns."""
+        return tuple(axis for axis in range(len(self.shape)) if axis != self.channel_axis)[-2:]
+
+    def stacked(self, array: Array) -> Array:
+        """A view as pictures, (..., 1 or 3, rows, columns). Other counts of channels are pictures too."""
+        planes = array if self.channel_axis is None else np.moveaxis(array, self.channel_axis, -3)
+        return planes if self._is_colour else planes[..., None, :, :]
+
+    def unstacked(self, pictures: Array) -> Array:
+        planes = pictures if self._is_colour else pictures[..., 0, :, :]
+        return planes if self.channel_axis is None else np.moveaxis(planes, -3, self.channel_axis)
 
     def frames(self, array: NDArray) -> Iterator[NDArray]:
         """Views of an array of this shape, each (1 or 3, rows, columns) and each treated by itself."""
-        stack = (
-            array[..., None, :, :] if self.channel_axis is None else np.moveaxis(array, self.channel_axis, -3)
-        )
-        for index in np.ndindex(stack.shape[:-3]):
-            picture = stack[index]
-            if self.mosaic:
-                sites = (picture[:, row::2, column::2] for row, column in np.ndindex(2, 2))
-                yield from (site for site in sites if site.size)
-            else:
-                yield from [picture] if len(picture) == 3 else picture[:, None]
+        return frames_of(self.stacked(array), self.mosaic)
 
-    def spread(self, name: str, flags: Any) -> NDArray[np.bool_] | None:
+    def spread(self, name: str, flags: Any) -> Array | None:
         """A per-pixel option as a view of the image's shape."""
         if flags is None:
             return None
-        flags = np.asarray(flags)
+        flags = flags if is_lazy(flags) or is_dask(flags) else np.asarray(flags)
         if flags.dtype.kind not in "buif":
             raise UnspeckError(f"{name} must be an array of true and false, not of {flags.dtype}.")
-        flags = flags.astype(bool, copy=False)
+        flags = flags if flags.dtype == bool else flags.astype(bool)
         if flags.shape == self.shape:
             return flags
         pixels = tuple(size for axis, size in enumerate(self.shape) if axis != self.channel_axis)
@@ -97,7 +106,19 @@ class Layout:
             raise UnspeckError(
                 f"{name} has shape {flags.shape}, which does not fit an image of shape {self.shape}."
             )
-        flags = np.broadcast_to(flags, pixels)
-        if self.channel_axis is not None:
-            flags = np.expand_dims(flags, self.channel_axis)
-        return np.broadcast_to(flags, self.shape)
+        flags = broadcast(flags, pixels)
+        return (
+            flags if self.channel_axis is None else broadcast(with_axis(flags, self.channel_axis), self.shape)
+        )
+
+    @property
+    def _is_colour(self) -> bool:
+        return self.channel_axis is not None and self.shape[self.channel_axis] == 3
+
+
+def frames_of(pictures: Array, mosaic: bool) -> Iterator[Array]:
+    """Each picture, or each of a mosaic's sites."""
+    for index in np.ndindex(pictures.shape[:-3]):
+        picture = pictures[index]
+        sites = (picture[:, row::2, column::2] for row, column in np.ndindex(2, 2)) if mosaic else [picture]
+        yield from (site for site in sites if site.size)

@@ -2,19 +2,26 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import Flags, Frame, Tile
+from unspeck.arrays import frames_of
+from unspeck.frames import Flags, Frame, Tile, Window
+from unspeck.lazy import Array, relative
 from unspeck.methods import method_named
 from unspeck.methods.contract import Repair, Treatment
 from unspeck.options import Options
-from unspeck.runtime.tiling import Cut, cut_frame
-from unspeck.units import Units
+from unspeck.runtime.tiling import Cut, cut_around, cut_frame
+from unspeck.stacks import Stack
+from unspeck.units import Units, cast
 
 Progress = Callable[[int, int], object]
 
@@ -30,6 +37,20 @@ class Plan:
     treatment: Treatment
     units: Units
     options: Options
+
+
+@dataclass(frozen=True, eq=False)
+class _Job:
+    frame: Frame
+    plan: Plan | None
+    cut: Cut
+    output: NDArray
+
+    def run(self) -> int:
+        """Returns the pixels done."""
+        if self.plan is not None:
+            treat_cut(self.frame, self.plan, self.cut, self.output)
+        return self.output[0].size
 
 
 def plan_frame(frame: Frame, options: Options) -> Plan | None:
@@ -58,43 +79,84 @@ def treat_cut(frame: Frame, plan: Plan, cut: Cut, output: NDArray) -> None:
         np.copyto(output, plan.units.restore(values, output.dtype, corner), where=changed)
 
 
-def treat_frames(
-    frames: Sequence[Frame], outputs: Sequence[NDArray], options: Options, progress: Progress | None
-) -> None:
+def treat_stack(stack: Stack, options: Options, dtype: np.dtype, progress: Progress | None = None) -> NDArray:
     """`progress` is told the pixels done and their total."""
-    method_named(options.method).check(options)
-    workers = available_cores()
+    output, workers = _untreated(stack.pixels, options, dtype), options.threads or available_cores()
+    frames, outputs = stack.frames(), list(frames_of(output, stack.mosaic))
     total, done = sum(frame.pixels[0].size for frame in frames), 0
-
-    def finish(job: tuple[Frame, Plan | None, Cut, NDArray]) -> int:
-        frame, plan, cut, output = job
-        if plan is not None:
-            treat_cut(frame, plan, cut, output[:, *cut.paste])
-        return output[0][cut.paste].size
-
-    with ThreadPoolExecutor(workers) as pool:
+    with _threads(workers) as spread:
         for first in range(0, len(frames), workers):
-            group = frames[first : first + workers]
-            plans = pool.map(lambda frame: plan_frame(frame, options), group)
-            jobs = [
-                (frame, plan, cut, output)
-                for frame, plan, output in zip(group, plans, outputs[first : first + workers], strict=True)
-                for cut in cuts_for(frame, plan, workers)
-            ]
-            for pixels in pool.map(finish, jobs):
+            group = slice(first, first + workers)
+            plans = spread(partial(plan_frame, options=options), frames[group])
+            for pixels in spread(_Job.run, _jobs(frames[group], plans, outputs[group], (0, 0), workers)):
                 done += pixels
                 if progress:
                     progress(done, total)
+    return output
 
 
-def cuts_for(frame: Frame, plan: Plan | None, workers: int) -> list[Cut]:
-    rows, columns = frame.pixels.shape[1:]
-    if plan is None:
-        return cut_frame(rows, columns, 1, 0, 1)
+def treat_window(
+    picture: Stack, plans: Sequence[Plan | None], window: Window, options: Options, dtype: np.dtype
+) -> NDArray:
+    """Part of a picture, which may be lazy, given a plan for each of its frames."""
+    period, workers = 2 if picture.mosaic else 1, options.threads or available_cores()
+    wide = tuple(  # so that a mosaic's part starts on the first site and holds all four
+        slice(max(min(span.start, size - period), 0) // period * period, max(span.stop, span.start + period))
+        for span, size in zip(window, picture.pixels.shape[1:], strict=True)
+    )
+    output = _untreated(picture.pixels[:, *wide], options, dtype)
+    corner = wide[0].start // period, wide[1].start // period
+    with _threads(workers) as spread:
+        list(
+            spread(
+                _Job.run, _jobs(picture.frames(), plans, frames_of(output, picture.mosaic), corner, workers)
+            )
+        )
+    return output[:, *relative(window, wide)]
+
+
+def _untreated(pixels: Array, options: Options, dtype: np.dtype) -> NDArray:
+    pixels = np.asarray(pixels)
+    return np.zeros_like(pixels, bool) if options.goal == "detect_impulses" else cast(pixels, dtype)
+
+
+def _jobs(
+    frames: Iterable[Frame],
+    plans: Iterable[Plan | None],
+    outputs: Iterable[NDArray],
+    corner: tuple[int, int],
+    workers: int,
+) -> Iterator[_Job]:
+    """Each output is the part of its frame that starts at `corner`."""
+    for frame, plan, output in zip(frames, plans, outputs, strict=True):
+        halo, alignment = (0, 1) if plan is None else (plan.treatment.halo, plan.treatment.alignment)
+        count = 1 if plan is None else _tile_count(output[0].size, workers)
+        for part in cut_frame(output.shape[1], output.shape[2], count, 0, alignment):
+            rows, columns = (
+                slice(span.start + start, span.stop + start)
+                for span, start in zip(part.paste, corner, strict=True)
+            )
+            cut = cut_around((rows, columns), frame.pixels.shape[1], frame.pixels.shape[2], halo, alignment)
+            yield _Job(frame, plan, cut, output[:, *part.paste])
+
+
+def _tile_count(pixels: int, workers: int) -> int:
     largest = max(min(LARGEST_TILE, PIXELS_IN_FLIGHT // workers), 4 * SMALLEST_TILE)
-    rounds = math.ceil(rows * columns / largest / workers)
-    count = min(rounds * workers, max(rows * columns // SMALLEST_TILE, 1))
-    return cut_frame(rows, columns, count, plan.treatment.halo, plan.treatment.alignment)
+    rounds = math.ceil(pixels / largest / workers)
+    return min(rounds * workers, max(pixels // SMALLEST_TILE, 1))
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
+    """Yields a `map` whose calls see the caller's context variables."""
+    if count == 1:
+        yield map
+        return
+    context, pool = copy_context(), ThreadPoolExecutor(count)
+    try:
+        yield lambda function, items: pool.map(lambda item: context.copy().run(function, item), items)
+    finally:
+        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for every tile
 
 
 def available_cores() -> int:

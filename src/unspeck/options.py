@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Literal, get_args
 
 from unspeck.errors import UnspeckError
+from unspeck.runtime.devices import check_name
 from unspeck.runtime.sessions import Networks
 
 Polarity = Literal["both", "bright", "dark"]
@@ -22,6 +23,8 @@ class Options:
     polarity: Polarity = "both"
     model: Path | None = None
     has_mask: bool = False
+    device: str = "cpu"
+    threads: int | None = None  # None means one for each core
 
     def __post_init__(self) -> None:
         if self.sigma is not None:
@@ -29,10 +32,13 @@ class Options:
         _require_amount("strength", self.strength)
         if self.polarity not in get_args(Polarity):
             raise UnspeckError(f"polarity must be 'both', 'bright' or 'dark', not {self.polarity!r}.")
+        check_name(self.device)
+        if self.threads is not None and not (isinstance(self.threads, Integral) and self.threads > 0):
+            raise UnspeckError(f"threads must be a whole number that is 1 or more, not {self.threads!r}.")
 
     @property
     def networks(self) -> Networks:
-        return Networks(self.model)
+        return Networks(self.model, self.device)
 
     @property
     def removes_grain(self) -> bool:

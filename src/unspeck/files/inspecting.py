@@ -8,7 +8,6 @@ import numpy as np
 
 import unspeck
 from unspeck import io
-from unspeck.api import FRAMES_ESTIMATED
 from unspeck.arrays import Layout
 from unspeck.engine import plan_frame
 from unspeck.files.failures import failure_of
@@ -18,6 +17,7 @@ from unspeck.frames import Frame, Tile
 from unspeck.noise.defects import spread_frames
 from unspeck.noise.report import NoiseReport
 from unspeck.options import Options
+from unspeck.sampling import FRAMES_ESTIMATED
 
 Treatment = Literal["none", "impulses", "impulses and grain"]
 _BY_EXTENT = get_args(Treatment)
