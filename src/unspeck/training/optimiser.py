@@ -63,7 +63,8 @@ class Optimisers:
 
 
 def _muon_and_adam(network: nn.Module) -> dict[torch.optim.Optimizer, float]:
-    hidden, rest = [], []
+    hidden: list[Tensor] = []
+    rest: list[Tensor] = []
     for name, weight in network.named_parameters():
         is_end = "head" in name or "tail" in name or weight.ndim < 2 or len(weight) < 8
         (rest if is_end else hidden).append(weight)
