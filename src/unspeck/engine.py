@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspeck.arrays import frames_of
-from unspeck.frames import Flags, Frame, Tile, Window
+from unspeck.frames import Flags, Frame, Survey, Tile, Window
 from unspeck.lazy import Array, relative
 from unspeck.methods import method_named
 from unspeck.methods.contract import Repair, Treatment
@@ -54,7 +54,10 @@ class _Job:
 
 
 def plan_frame(frame: Frame, options: Options) -> Plan | None:
-    survey = frame.survey()
+    return plan_survey(frame.survey(), options)
+
+
+def plan_survey(survey: Survey, options: Options) -> Plan | None:
     treatment = method_named(options.method).prepare(survey, options)
     return None if treatment is None else Plan(treatment, survey.units, options)
 

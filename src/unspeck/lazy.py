@@ -130,8 +130,33 @@ class LazyArray(NDArrayOperatorsMixin):
         return mapped(lambda part: part.astype(dtype, copy=False), self)
 
 
+def assembled(
+    shape: Shape, dtype: np.dtype, cell: Shape, read_part: Callable[[Region], NDArray]
+) -> LazyArray:
+    """From a function that is asked only for regions within one cell of a grid."""
+
+    def read(region: Region) -> NDArray:
+        values = np.empty(extent(region), dtype)
+        for part in grid(region, cell):
+            values[relative(part, region)] = read_part(part)
+        return values
+
+    return LazyArray(shape, dtype, read, tuple(map(min, cell, shape)))
+
+
+def as_lazy(array: Array) -> LazyArray:
+    return (
+        array if is_lazy(array) else LazyArray(array.shape, array.dtype, array.__getitem__, (1,) * array.ndim)
+    )
+
+
 def is_lazy(array: object) -> bool:
     return isinstance(array, LazyArray)
+
+
+def fits_in_memory(samples: int) -> bool:
+    """Whether so many may be held at once, to keep a picture or a page in one piece."""
+    return samples <= 2 * BLOCK_SAMPLES
 
 
 def loaded(array: Array) -> Array:

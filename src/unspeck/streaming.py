@@ -51,10 +51,10 @@ def suits_streaming(pixels: LazyArray) -> bool:
     """Whether stacked pixels are chunked so that `treated` neither holds much nor decodes much twice."""
     pictures = math.prod(pixels.chunks[:-3])
     if _pictures_fit(pixels.shape):
-        return _pictures_fit((pictures * pixels.shape[-3], *pixels.shape[-2:]))
+        return lazy.fits_in_memory(pictures * math.prod(pixels.shape[-3:]))
     is_compact = max(pixels.chunks[-2:]) <= 2 * math.isqrt(lazy.BLOCK_SAMPLES)
     return pictures == 1 and is_compact and math.prod(pixels.chunks) <= lazy.BLOCK_SAMPLES // 4
 
 
 def _pictures_fit(shape: Shape) -> bool:
-    return math.prod(shape[-3:]) <= 2 * lazy.BLOCK_SAMPLES
+    return lazy.fits_in_memory(math.prod(shape[-3:]))

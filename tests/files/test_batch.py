@@ -15,7 +15,7 @@ from unspeck.files.tasks import Edit
 class Invert:
     selection, dtype, exact = Selection(), None, False
 
-    def edit(self, image, chosen):
+    def edit(self, image, chosen, workspace):
         if image.pixels[0, 0] == 13:
             raise ZeroDivisionError("unlucky")
         return Edit(replace(image, layers=(image.main_layer.with_pixels(~image.pixels),)), "")
@@ -83,7 +83,7 @@ def test_reading_and_writing_overlap_with_computing(folder, monkeypatch):
     task = Invert()
     task.edit = meeting_at("1.npy", task.edit)
     monkeypatch.setattr(io, "write", meeting_at("0.npy", io.write))
-    monkeypatch.setattr(io, "read", meeting_at("2.npy", io.read))
+    monkeypatch.setattr(io, "opened", meeting_at("2.npy", io.opened))
     assert [outcome.error for outcome in run_batch(plan_jobs([folder]), task)] == [None] * 4
 
 

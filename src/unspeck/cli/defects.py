@@ -19,13 +19,26 @@ def defects(
         str | None, Option(metavar="PATTERN", help="The frames are raw mosaics, such as RGGB.")
     ] = None,
     model: Annotated[Path | None, Option(help="A model file or folder from `unspeck train`.")] = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
     channel_axis: options.ChannelAxis = "auto",
     datasets: options.Datasets = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Map the pixels that are bad throughout a stack, for `denoise --mask`."""
+    options.cap_libraries(threads)
     from unspeck.files.defect_maps import make_defect_map
 
     selection = options.selection(datasets, channel_axis)
-    found = make_defect_map(frames, output, selection, overwrite, polarity=polarity, bayer=bayer, model=model)
+    found = make_defect_map(
+        frames,
+        output,
+        selection,
+        overwrite,
+        polarity=polarity,
+        bayer=bayer,
+        model=model,
+        device=device,
+        threads=threads,
+    )
     say(f"{output}: {found.sum():,} defects in {found.size:,} pixels ({found.mean():.3%}).")

@@ -1,13 +1,22 @@
 """`unspeck denoise`."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from unspeck.cli import options
+from unspeck.cli.messages import complain
 from unspeck.cli.outcomes import show_outcomes
+from unspeck.cli.progress import BatchProgress
 from unspeck.errors import UnspeckError
+
+if TYPE_CHECKING:
+    from unspeck.files import Clean, Job, Outcome
 
 
 def denoise(
@@ -42,6 +51,11 @@ def denoise(
     datasets: options.Datasets = None,
     dtype: options.Dtype = None,
     model: options.Model = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Send the files to a dask.distributed cluster.")
+    ] = None,
     save_mask: Annotated[
         str | None,
         Option(metavar="FILE|DIR", help="Write the replaced pixels as an image that --mask reads."),
@@ -58,7 +72,8 @@ def denoise(
 
     Without -o, photo.png becomes photo.clean.png. Depth, alpha, frames and metadata are kept.
     """
-    from unspeck.files import Clean, plan_jobs, run_batch
+    options.cap_libraries(threads)
+    from unspeck.files import Clean, plan_jobs
     from unspeck.report.review import crop_side_for
 
     if save_mask and save_mask.startswith("-"):  # taken for a switch, it would swallow the next flag
@@ -85,14 +100,39 @@ def denoise(
         bayer=bayer,
         dtype=dtype,
         model=model,
+        device=device,
+        threads=threads,
         selection=options.selection(datasets, channel_axis),
         keep_flags=save_mask is not None,
         crop_side=crop_side_for(len(jobs)) if report else None,
     )
-    task.check()
-    outcomes = run_batch(jobs, task)
-    if report:
-        from unspeck.files.reporting import reported
+    progress = BatchProgress()
+    with _running(jobs, task, scheduler, progress) as outcomes:
+        if report:
+            from unspeck.files.reporting import reported
 
-        outcomes = reported(outcomes, report, overwrite=overwrite)
-    show_outcomes(outcomes, len(jobs), as_json=as_json)
+            outcomes = reported(outcomes, report, overwrite=overwrite)
+        show_outcomes(outcomes, len(jobs), as_json=as_json, progress=progress)
+
+
+@contextmanager
+def _running(
+    jobs: list["Job"], task: "Clean", scheduler: str | None, progress: BatchProgress
+) -> Iterator[Iterator["Outcome"]]:
+    from unspeck.files import run_batch, run_job
+    from unspeck.runtime.devices import check_name
+
+    if scheduler is not None:
+        from unspeck.files.cluster import connected, run_on_cluster
+
+        check_name(task.device)
+        replace(task, device="cpu").check()  # the workers can have a GPU that this machine lacks
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what is reported
+        with connected(scheduler) as client:
+            yield run_on_cluster(jobs, task, client, complain)
+        return
+    task.check()
+    if task.threads:  # reading and writing beside the computing would go past the cap
+        yield (run_job(job, task, progress.advance) for job in jobs)
+    else:
+        yield run_batch(jobs, task, progress.advance)

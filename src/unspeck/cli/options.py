@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,14 @@ from unspeck.errors import UnspeckError
 
 if TYPE_CHECKING:
     from unspeck.files import Selection
+
+_THREAD_SETTINGS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "TIFFFILE_NUM_THREADS",
+    "ZARR_THREADING__MAX_WORKERS",
+)
 
 # readable=False: an unreadable file is that file's failure, not a usage error that stops the batch.
 Inputs = Annotated[
@@ -32,6 +41,13 @@ Dtype = Annotated[
 ]
 Bayer = Annotated[str | None, typer.Option(metavar="PATTERN", help="The image is a mosaic, such as RGGB.")]
 Model = Annotated[Path | None, typer.Option(help="Model file or folder from 'unspeck train'.")]
+Device = Annotated[
+    str,
+    typer.Option(metavar="NAME", help="cpu, cuda, cuda:N, or auto, which takes CUDA where it works."),
+]
+Threads = Annotated[
+    int | None, typer.Option(metavar="N", help="Use at most this many cores. All of them by default.")
+]
 ChannelAxis = Annotated[
     str,
     typer.Option(
@@ -41,9 +57,17 @@ ChannelAxis = Annotated[
 Datasets = Annotated[
     list[str] | None,
     typer.Option(
-        "--dataset", metavar="NAME", help="FITS extension or TIFF series, by name or number. Repeatable."
+        "--dataset",
+        metavar="NAME",
+        help="FITS extension, TIFF series, or HDF5 or Zarr array, by name or number. Repeatable.",
     ),
 ]
+
+
+def cap_libraries(threads: int | None) -> None:
+    """Call it before they load, which is when they size their thread pools."""
+    if threads and threads > 0:
+        os.environ.update(dict.fromkeys(_THREAD_SETTINGS, str(threads)))
 
 
 def selection(datasets: list[str] | None, channel_axis: str) -> "Selection":

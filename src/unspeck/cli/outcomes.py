@@ -1,23 +1,25 @@
 """Showing a batch as it runs."""
 
 import json
-import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import typer
 
 from unspeck.cli.messages import complain, say
+from unspeck.cli.progress import BatchProgress
 
 if TYPE_CHECKING:
     from unspeck.files import Outcome
 
 
-def show_outcomes(outcomes: Iterable["Outcome"], total: int, *, as_json: bool) -> None:
+def show_outcomes(
+    outcomes: Iterable["Outcome"], total: int, *, as_json: bool, progress: BatchProgress | None = None
+) -> None:
     """Report each file as it ends, and exit with status 1 if any failed."""
     statuses: Counter[str] = Counter()
-    for outcome in _with_progress_bar(outcomes, total):
+    for outcome in (progress or BatchProgress()).shown(outcomes, total):
         statuses[outcome.status] += 1
         if as_json:
             print(json.dumps(_as_record(outcome)), flush=True)
@@ -46,29 +48,3 @@ def _as_record(outcome: "Outcome") -> dict[str, object]:
         "notes": outcome.notes,
         "error": outcome.error,
     }
-
-
-def _with_progress_bar(outcomes: Iterable["Outcome"], total: int) -> Iterator["Outcome"]:
-    if not sys.stderr.isatty():
-        yield from outcomes
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeRemainingColumn
-
-    columns = (SpinnerColumn(), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
-    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    # Lines are routed above the bar, but not out of a pipe or file that standard output goes to.
-    bar = Progress(
-        *columns,
-        console=console,
-        transient=True,
-        redirect_stdout=sys.stdout.isatty(),
-        speed_estimate_period=600,
-    )
-    with bar:
-        files = bar.add_task("", total=total)
-        skipped = 0
-        for outcome in outcomes:
-            skipped += outcome.status == "skipped"  # they take no time, and would spoil the estimate
-            bar.update(files, total=total - skipped, advance=outcome.status != "skipped")
-            yield outcome

@@ -1,6 +1,6 @@
 """PSNR and SSIM between two image files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -61,11 +61,12 @@ def compare_files(
 
 def _layers(path: Path, selection: Selection) -> list[io.Layer]:
     try:
-        image, chosen = selection.apply(io.read(path))
+        with io.opened(path) as opened:
+            image, chosen = selection.apply(opened)
+            layers = [image.layers[position] for position in chosen] or [image.main_layer]
+            return list(io.upright(io.in_memory(replace(image, layers=tuple(layers)))).layers)
     except UnspeckError as error:
         raise error if str(path) in str(error) else UnspeckError(f"{path}: {error}") from None
-    image = io.upright(image)
-    return [image.layers[position] for position in chosen] or [image.main_layer]
 
 
 def _depth_range(layer: io.Layer) -> float | None:

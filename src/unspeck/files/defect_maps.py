@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 import unspeck
 from unspeck import io
+from unspeck.arrays import Layout
 from unspeck.errors import UnspeckError
 from unspeck.files.planning import plan_jobs
 from unspeck.files.tasks import Selection
 from unspeck.io.formats import JPEG
 from unspeck.noise.defects import FRAMES_COMPARED, spread_frames
+from unspeck.sampling import compared_frames
 
 
 def make_defect_map(
@@ -28,27 +30,25 @@ def make_defect_map(
     chosen = [sources[index] for index in spread_frames(len(sources))]
     stacks = []
     for path in chosen:
-        layer = _only_layer(path, selection)
-        stacks.append(_frames(layer, -(-FRAMES_COMPARED // len(chosen))))
+        with io.opened(path) as image:
+            layer = _only_layer(image, selection)
+            layout = Layout.of(layer.pixels.shape, layer.channel_axis)
+            stacks.append(compared_frames(layer.pixels, layout, -(-FRAMES_COMPARED // len(chosen))))
         if stacks[-1].shape[1:] != stacks[0].shape[1:]:
             raise UnspeckError(f"The frames of {path} differ in size or channels from those of {chosen[0]}.")
     options["bayer"] = options.get("bayer") or layer.bayer
     stack = np.concatenate(stacks)
-    defects = unspeck.find_defects(stack, channel_axis=1 if stack.ndim == 4 else None, **options)
+    del stacks
+    defects: NDArray[np.bool_] = unspeck.find_defects(stack, channel_axis=1, **options)
     image = io.new_image([io.Layer(defects)])
     io.write(image, output, overwrite=overwrite, lossless=True, history="unspeck mapped defects")
     return defects
 
 
-def _only_layer(path: Path, selection: Selection) -> io.Layer:
-    image, chosen = selection.apply(io.read(path))
+def _only_layer(image: io.ImageFile, selection: Selection) -> io.Layer:
+    image, chosen = selection.apply(image)
     if len(chosen) != 1:
-        raise UnspeckError(f"{path} holds {len(chosen)} images, and a map is of one: choose with --dataset.")
+        raise UnspeckError(
+            f"{image.path} holds {len(chosen)} images, and a map is of one: choose with --dataset."
+        )
     return image.layers[chosen[0]]
-
-
-def _frames(layer: io.Layer, most: int) -> NDArray:
-    """As (frames, rows, columns), or (frames, channels, rows, columns)."""
-    pixels = layer.pixels if layer.channel_axis is None else np.moveaxis(layer.pixels, layer.channel_axis, -3)
-    frames = pixels.reshape(-1, *pixels.shape[-2 if layer.channel_axis is None else -3 :])
-    return frames[spread_frames(len(frames), most)]

@@ -9,15 +9,15 @@ import numpy as np
 import unspeck
 from unspeck import io
 from unspeck.arrays import Layout
-from unspeck.engine import plan_frame
+from unspeck.engine import plan_survey
 from unspeck.files.failures import failure_of
 from unspeck.files.signals import Signal
 from unspeck.files.tasks import Clean
-from unspeck.frames import Frame, Tile
-from unspeck.noise.defects import spread_frames
+from unspeck.frames import Survey, Tile
 from unspeck.noise.report import NoiseReport
 from unspeck.options import Options
-from unspeck.sampling import FRAMES_ESTIMATED
+from unspeck.sampling import sampled_surveys
+from unspeck.stacks import Stack
 
 Treatment = Literal["none", "impulses", "impulses and grain"]
 _BY_EXTENT = get_args(Treatment)
@@ -47,10 +47,11 @@ class Inspection:
 def inspect_file(source: Path, task: Clean) -> Inspection:
     """Measure a sample of each dataset that `task` would clean. A failure is returned, not raised."""
     try:
-        image, chosen = task.selection.apply(io.read(source))
-        spares_grain = task.spares_grain(image)
-        options = Options("remove_impulses" if spares_grain else "denoise", model=task.model)
-        datasets = tuple(_diagnosis(Signal.of(image.layers[at], task.bayer), options) for at in chosen)
+        with io.opened(source) as opened:
+            image, chosen = task.selection.apply(opened)
+            spares_grain = task.spares_grain(image)
+            options = Options("remove_impulses" if spares_grain else "denoise", model=task.model)
+            datasets = tuple(_diagnosis(Signal.of(image.layers[at], task.bayer), options) for at in chosen)
     except Exception as error:
         return Inspection(source, error=failure_of(source, error))
     if not datasets:
@@ -64,25 +65,16 @@ def _diagnosis(signal: Signal, options: Options) -> Diagnosis:
     noise = unspeck.estimate_noise(
         signal.values, bayer=signal.bayer, channel_axis=signal.channel_axis, model=options.model
     )
-    treatment = max((_treatment(frame, options) for frame in _sampled_frames(signal)), key=_BY_EXTENT.index)
+    stack = Stack.of(signal.values, Layout.of(signal.values.shape, signal.channel_axis, signal.bayer))
+    treatment = max((_treatment(each, options) for each in sampled_surveys(stack)), key=_BY_EXTENT.index)
     return Diagnosis(layer.number, layer.name, layer.pixels.shape, layer.pixels.dtype.name, noise, treatment)
 
 
-def _sampled_frames(signal: Signal) -> list[Frame]:
-    layout = Layout.of(signal.values.shape, signal.channel_axis, signal.bayer)
-    frames = list(layout.frames(signal.values))
-    chosen = (frames[at] for at in spread_frames(len(frames), FRAMES_ESTIMATED))
-    return [
-        Frame(np.ma.getdata(frame), absent=np.ma.getmaskarray(frame) if np.ma.isMaskedArray(frame) else None)
-        for frame in chosen
-    ]
-
-
-def _treatment(frame: Frame, options: Options) -> Treatment:
+def _treatment(survey: Survey, options: Options) -> Treatment:
     """Asks the method's own plan, tried on a blank tile, so that this cannot drift from `denoise`."""
-    plan = plan_frame(frame, options)
+    plan = plan_survey(survey, options)
     if plan is None:
         return "none"
     side = 4 * plan.treatment.alignment
-    blank = Tile(np.zeros((len(frame.pixels), side, side), np.float32), None)
+    blank = Tile(np.zeros((survey.values.shape[1], side, side), np.float32), None)
     return "impulses and grain" if plan.treatment.apply(blank).everywhere else "impulses"

@@ -1,7 +1,9 @@
 """Image files as `mask` and `protect` arrays, and flags as such files."""
 
 import math
+import weakref
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from unspeck import io
 from unspeck.errors import UnspeckError
+from unspeck.lazy import Array, any_along, anywhere, broadcast
 
 _SUFFIXES = {"PNG": ".png", "TIFF": ".tif", "FITS": ".fits", "NPY": ".npy"}
 _BY_CHANNEL = (
@@ -27,9 +30,12 @@ class MaskFile:
 
     @classmethod
     def read(cls, path: Path) -> "MaskFile":
-        return cls(io.read(path))
+        files = ExitStack()
+        mask = cls(files.enter_context(io.opened(path)))
+        weakref.finalize(mask, files.close)  # the mask of a streamed stack is streamed too
+        return mask
 
-    def marks_for(self, layer: io.Layer, position: int, count: int, orientation: int = 1) -> np.ndarray:
+    def marks_for(self, layer: io.Layer, position: int, count: int, orientation: int = 1) -> Array:
         """Return the marks for one of `count` layers, from a file whose EXIF gives `orientation`."""
         own = self._layer_for(position, count)
         marks, axis = self._marks(own), layer.channel_axis
@@ -40,14 +46,14 @@ class MaskFile:
                 if candidate.squeeze().shape == layer.pixels.squeeze().shape:
                     return candidate.reshape(layer.pixels.shape)
         if own.channel_axis is not None and marks.shape != layer.plane_shape:
-            marks = np.asarray(marks.any(axis=own.channel_axis))
+            marks = any_along(marks, own.channel_axis)
         # A mask that fits only when turned was drawn on the picture as a viewer shows it.
         for candidate in (marks, io.turned_back(marks, orientation)):
             if candidate.shape[-2:] == layer.plane_shape[-2:]:
                 if candidate.size == math.prod(layer.plane_shape):
                     return layer.per_sample(candidate.reshape(layer.plane_shape))
                 if candidate.ndim == 2:
-                    return layer.per_sample(np.broadcast_to(candidate, layer.plane_shape))
+                    return layer.per_sample(broadcast(candidate, layer.plane_shape))
         raise UnspeckError(
             f"{self.image.path} has shape {marks.shape}, but the image has {layer.plane_shape}."
         )
@@ -71,13 +77,13 @@ class MaskFile:
             raise UnspeckError(f"{self.image.path} holds {len(layers)} masks for {count} datasets.")
         return layers[position % len(layers)]
 
-    def _marks(self, own: io.Layer) -> np.ndarray:
+    def _marks(self, own: io.Layer) -> Array:
         # Lossy compression leaves ripples around every mark.
         marks = own.pixels > io.full_scale(own.pixels.dtype) / 2 if self.image.lossy else own.pixels != 0
         if own.alpha is None:
             return marks
         visible = own.per_sample(own.alpha != 0)
-        is_black_on_clear = not visible.all() and not (marks & visible).any()
+        is_black_on_clear = anywhere(np.logical_not, visible) and not anywhere(np.logical_and, marks, visible)
         return visible if is_black_on_clear else marks & visible
 
     def _marks_channels(self, own: io.Layer) -> bool:
@@ -88,7 +94,7 @@ class MaskFile:
 def mask_suffix(source: Path) -> str:
     """A format that holds whatever the source's does, and opens in the same programs."""
     named = io.format_named_by(source)
-    if named is None:
+    if named is None or named.streams == "always":
         return ".tif"
     return _SUFFIXES.get(named.name, ".png")
 
@@ -100,16 +106,14 @@ def mask_format(path: Path) -> io.Format:
     return named
 
 
-def mask_image(
-    source: io.ImageFile, flagged: Sequence[tuple[io.Layer, np.ndarray]], path: Path
-) -> io.ImageFile:
+def mask_image(source: io.ImageFile, flagged: Sequence[tuple[io.Layer, Array]], path: Path) -> io.ImageFile:
     """Layers' flags as an image for `path`: white where flagged, and turned in a viewer as the source is."""
     named = mask_format(path)
     layers = []
     for layer, flags in flagged:
         axis = layer.channel_axis
         if axis is not None and layer.channels != 3 and not named.scientific:
-            flags, axis = np.asarray(flags.any(axis)), None
+            flags, axis = any_along(flags, axis), None
         layers.append(io.Layer(flags * np.uint8(255), axis, name=layer.name))
     in_colour = any(layer.channels == 3 for layer in layers)
     metadata = io.Metadata(

@@ -81,7 +81,8 @@ def find_images(inputs: Sequence[Path], *, recursive: bool = False) -> list[Path
 
 def _names_folder(output: str, inputs: Sequence[Path]) -> bool:
     path = Path(output)
-    if output.endswith(("/", os.sep)) or _is_folder(path):
+    is_zarr = io.format_named_by(path) is io.ZARR or io.is_zarr(path)
+    if not is_zarr and (output.endswith(("/", os.sep)) or _is_folder(path)):
         return True
     if len(inputs) == 1 and not _is_folder(inputs[0]) and (path.suffix or os.path.lexists(path)):
         return False
@@ -98,6 +99,7 @@ def _sources(
     endings = tuple(f".{label}" for label in labels)
     for given in inputs:
         if not _is_folder(given):
+            given = given if given.name not in ("", "..") else given.resolve()  # Zarr data, from inside
             yield given, Path(given.name)
             continue
         found = [
@@ -121,7 +123,7 @@ def _images_in(folder: Path, recursive: bool, passed_over: set[str]) -> Iterator
         if path.name.startswith(".") or os.path.realpath(path) in passed_over:
             continue
         if not _is_folder(path):
-            if io.has_image_suffix(path):
+            if io.has_image_suffix(path) or io.is_zarr(path):
                 yield path
         elif recursive and not path.is_symlink():
             yield from _images_in(path, recursive, passed_over)
@@ -163,8 +165,8 @@ def _refuse_shared_targets(pairs: Sequence[tuple[Path, Path]]) -> None:
 
 
 def _is_folder(path: Path) -> bool:
-    """Never raises: a path that cannot be looked at fails in its turn, as a file."""
-    return os.path.isdir(path)  # noqa: PTH112
+    """Never raises: a path that cannot be looked at fails in its turn, as a file. Zarr data is one too."""
+    return os.path.isdir(path) and not io.is_zarr(path)  # noqa: PTH112
 
 
 def _folded(path: Path) -> str:
@@ -173,7 +175,16 @@ def _folded(path: Path) -> str:
 
 def _refuse_replacing(inputs: Sequence[Path], targets: Sequence[Path]) -> None:
     by_identity = {_identity(path): path for path in inputs}
+    stores = {os.path.realpath(path): path for path in inputs if io.is_zarr(path)}
+    holders = {str(each): path for path in inputs for each in Path(os.path.realpath(path)).parents}
     for target in targets:
+        place = Path(os.path.realpath(target))
+        if store := next((stores[str(each)] for each in place.parents if str(each) in stores), None):
+            raise UnspeckError(f"The output {target} lies inside the input {store}, which is never changed.")
+        if str(place) in holders:
+            raise UnspeckError(
+                f"The output {target} holds the input {holders[str(place)]}, which is never replaced."
+            )
         if (identity := _identity(target)) and identity in by_identity:
             raise UnspeckError(
                 f"The output {target} is the input {by_identity[identity]}, which is never replaced."

@@ -1,8 +1,6 @@
 """What is done to a file's layers: the bridge from files to the array functions."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +12,16 @@ import unspeck
 from unspeck import io
 from unspeck.errors import UnspeckError
 from unspeck.files.masks import MaskFile
+from unspeck.files.remarks import warnings_into
 from unspeck.files.signals import Signal, masked
+from unspeck.files.workspace import Workspace
+from unspeck.lazy import Array
 from unspeck.report.review import Cleaning, Review, review_of
 
-Marks = dict[str, np.ndarray]
+Marks = dict[str, Array]
 """The `mask` and `protect` keywords."""
 
+_MOST_LISTED = 40
 _GRAIN_SPARED = "Only impulses were removed, to keep the variance true; --with-grain removes grain too."
 
 
@@ -35,6 +37,8 @@ class Selection:
         image = replace(image, layers=tuple(map(self._with_channel_axis, image.layers)))
         if self.datasets:
             return image, sorted({position for name in self.datasets for position in _find(image, name)})
+        if candidates := [layer.name for layer in image.layers if layer.role == "candidate"]:
+            raise UnspeckError(f"It holds several images, so pick with --dataset: {_listed(candidates)}.")
         return image, [position for position, layer in enumerate(image.layers) if layer.role == "image"]
 
     def _with_channel_axis(self, layer: io.Layer) -> io.Layer:
@@ -53,7 +57,7 @@ class Edit:
     image: io.ImageFile
     history: str
     notes: tuple[str, ...] = ()
-    flags: tuple[np.ndarray, ...] = ()
+    flags: tuple[Array, ...] = ()
     """For each chosen layer, the samples replaced as impulses, if the task was asked for them."""
     review: Review | None = None
 
@@ -69,7 +73,7 @@ class Task(Protocol):
     def exact(self) -> bool:
         """Whether the pixels that the task leaves alone must be stored exactly."""
 
-    def edit(self, image: io.ImageFile, chosen: Sequence[int]) -> Edit: ...
+    def edit(self, image: io.ImageFile, chosen: Sequence[int], workspace: Workspace) -> Edit: ...
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,8 @@ class Clean:
     bayer: str | None = None
     dtype: str | None = None
     model: Path | None = None
+    device: str = "cpu"
+    threads: int | None = None
     selection: Selection = field(default_factory=Selection)
     keep_flags: bool = False
     crop_side: int | None = None
@@ -115,24 +121,31 @@ class Clean:
         has_variance = any(layer.role == "uncertainty" for layer in image.layers)
         return self.impulses_only is None and has_variance and not asks_for_grain
 
-    def edit(self, image: io.ImageFile, chosen: Sequence[int]) -> Edit:
+    def edit(self, image: io.ImageFile, chosen: Sequence[int], workspace: Workspace) -> Edit:
         notes = [_GRAIN_SPARED] if self.spares_grain(image) else []
         impulses_only = bool(self.impulses_only or notes)
         notes += [note for file in self._mask_files.values() for note in file.doubts_about(image)]
         layers, orientation = list(image.layers), io.orientation_of(image)
         kept_flags, cleanings = [], []
-        with _warnings_into(notes):
+        work = sum(layers[position].pixels.size for position in chosen) * (1 + self._needs_flags)
+        with warnings_into(notes):
             for order, position in enumerate(chosen):
-                signal = Signal.of(layers[position], self.bayer)
+                signal = Signal.of(workspace.staged(layers[position]), self.bayer)
                 marks = {
                     name: signal.narrowed(file.marks_for(signal.layer, order, len(chosen), orientation))
                     for name, file in self._mask_files.items()
                 }
-                layers[position] = signal.layer.with_pixels(self._cleaned(signal, impulses_only, marks))
-                flags = self._flags(signal, marks) if self._needs_flags else None
-                kept_flags += [] if flags is None else [flags]
+                results = [self._cleaned(signal, impulses_only, marks)]
+                results += [self._flags(signal, marks)] if self._needs_flags else []
+                share = signal.layer.pixels.size / work
+                cleaned, *flags = (
+                    signal.widened(workspace.kept(each, signal.channel_axis, share)) for each in results
+                )
+                layers[position] = signal.layer.with_pixels(cleaned)
+                kept_flags += flags
                 if self.crop_side:
-                    cleanings.append(Cleaning(signal.layer, layers[position], flags, self._noise(signal)))
+                    found = flags[0] if flags else None
+                    cleanings.append(Cleaning(signal.layer, layers[position], found, self._noise(signal)))
         return Edit(
             replace(image, layers=tuple(layers)),
             f"unspeck removed {'impulses' if impulses_only else 'noise'} (method {self.method})",
@@ -161,25 +174,29 @@ class Clean:
     def _trial(self) -> Signal:
         return Signal.of(io.Layer(np.zeros((2, 2), np.float32)), self.bayer)
 
-    def _cleaned(self, signal: Signal, impulses_only: bool, marks: Marks) -> np.ndarray:
+    def _cleaned(self, signal: Signal, impulses_only: bool, marks: Marks) -> Array:
         options = self._options(signal, marks)
         options["dtype"] = self.dtype
         if impulses_only:
-            return signal.widened(unspeck.remove_impulses(signal.values, **options))
+            return unspeck.remove_impulses(signal.values, **options)
         strength = 1.0 if self.strength is None else self.strength
-        return signal.widened(unspeck.denoise(signal.values, sigma=self.sigma, strength=strength, **options))
+        return unspeck.denoise(signal.values, sigma=self.sigma, strength=strength, **options)
 
-    def _flags(self, signal: Signal, marks: Marks) -> np.ndarray:
-        return signal.widened(unspeck.detect_impulses(signal.values, **self._options(signal, marks)))
+    def _flags(self, signal: Signal, marks: Marks) -> Array:
+        return unspeck.detect_impulses(signal.values, **self._options(signal, marks))
 
     def _noise(self, signal: Signal) -> "unspeck.NoiseReport":
         model = self.model if self.method == "auto" else None  # other methods' models measure nothing
         return unspeck.estimate_noise(
-            signal.values, bayer=signal.bayer, channel_axis=signal.channel_axis, model=model
+            signal.values,
+            bayer=signal.bayer,
+            channel_axis=signal.channel_axis,
+            model=model,
+            device=self.device,
         )
 
     def _options(self, signal: Signal, marks: Marks) -> dict[str, Any]:
-        shared = {"method": self.method, "polarity": self.polarity, "model": self.model}
+        shared = {name: getattr(self, name) for name in ("method", "polarity", "model", "device", "threads")}
         return {"channel_axis": signal.channel_axis, "bayer": signal.bayer, **shared, **marks}
 
 
@@ -211,36 +228,36 @@ class AddNoise:
         """Try the options on a small image, so that a batch reports a bad one once."""
         self._noisy(io.Layer(np.zeros((2, 2), np.uint8)), self.seed)
 
-    def edit(self, image: io.ImageFile, chosen: Sequence[int]) -> Edit:
-        layers = list(image.layers)
+    def edit(self, image: io.ImageFile, chosen: Sequence[int], workspace: Workspace) -> Edit:
+        layers = list(io.in_memory(image, chosen).layers)
         for order, position in enumerate(chosen):
             layers[position] = self._noisy(layers[position], None if self.seed is None else self.seed + order)
         return Edit(replace(image, layers=tuple(layers)), "unspeck added simulated noise")
 
     def _noisy(self, layer: io.Layer, seed: int | None) -> io.Layer:
         options = {name: value for name, value in vars(self).items() if name not in ("selection", "seed")}
-        noisy = unspeck.add_noise(masked(layer), seed=seed, channel_axis=layer.channel_axis, **options)
+        noisy = unspeck.add_noise(
+            masked(layer.pixels, layer.absent()), seed=seed, channel_axis=layer.channel_axis, **options
+        )
         return layer.with_pixels(np.ma.getdata(noisy))
 
 
 def _find(image: io.ImageFile, dataset: str) -> list[int]:
-    wanted = dataset.strip().casefold()
-    found = [
-        at for at, layer in enumerate(image.layers) if wanted in (layer.name.casefold(), str(layer.number))
-    ]
-    if not found:
-        present = ", ".join(f"{layer.number} {layer.name}".strip() for layer in image.layers) or "none"
-        raise UnspeckError(f"It has no image dataset {dataset!r}; its datasets are {present}.")
-    return found
+    """A name as written comes first: in HDF5, "1" and "Data" can lie beside the second dataset and "data"."""
+    wanted = dataset.strip().strip("/")
+    for matches in (
+        lambda layer: image.format.streams == "always" and layer.name == wanted,
+        lambda layer: wanted.casefold() in (layer.name.strip("/").casefold(), str(layer.number)),
+    ):
+        if found := [at for at, layer in enumerate(image.layers) if matches(layer)]:
+            return found
+    present = _listed([f"{layer.number} {layer.name}".strip() for layer in image.layers]) or "none"
+    raise UnspeckError(f"It has no image dataset {dataset!r}; its datasets are {present}.")
 
 
-@contextmanager
-def _warnings_into(notes: list[str]) -> Iterator[None]:
-    """A method's warning would name no file, and Python shows it only for the first."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", category=UserWarning, module=r"unspeck\.")
-        yield
-    notes += [str(warning.message) for warning in caught]
+def _listed(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_LISTED
+    return ", ".join(names[:_MOST_LISTED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _check_dtype(name: str | None) -> None:

@@ -4,13 +4,15 @@ from unspeck.io.access import (
     check_creatable,
     check_writable,
     exact_suffix,
+    in_memory,
     new_image,
+    opened,
     read,
     write,
     write_bytes,
 )
 from unspeck.io.atomic import atomic_output
-from unspeck.io.formats import NUMBERS, Format, format_named_by, has_image_suffix, split_name
+from unspeck.io.formats import NUMBERS, ZARR, Format, format_named_by, has_image_suffix, is_zarr, split_name
 from unspeck.io.image import ImageFile, Layer, Metadata, Timing, differences, full_scale
 from unspeck.io.limits import MAX_PIXELS
 from unspeck.io.orientation import exif_for, orientation_of, turned, turned_back, upright
@@ -18,6 +20,7 @@ from unspeck.io.orientation import exif_for, orientation_of, turned, turned_back
 __all__ = [
     "MAX_PIXELS",
     "NUMBERS",
+    "ZARR",
     "Format",
     "ImageFile",
     "Layer",
@@ -32,7 +35,10 @@ __all__ = [
     "format_named_by",
     "full_scale",
     "has_image_suffix",
+    "in_memory",
+    "is_zarr",
     "new_image",
+    "opened",
     "orientation_of",
     "read",
     "split_name",

@@ -9,6 +9,7 @@ from unspeck.errors import UnspeckError
 from unspeck.io.formats import PNM, TIFF, Format
 from unspeck.io.image import ImageFile, Layer, full_scale
 from unspeck.io.orientation import upright
+from unspeck.lazy import mapped
 
 _METADATA_NAMES = {"icc": "ICC profile", "exif": "EXIF", "xmp": "XMP", "dpi": "DPI", "timing": "frame timing"}
 
@@ -116,7 +117,7 @@ def _straight_alpha(layer: Layer) -> Layer:
         return layer
     dtype = layer.pixels.dtype
     white = layer.maximum or full_scale(dtype)
-    colour = layer.pixels * layer.per_sample(white / np.where(layer.alpha == 0, white, layer.alpha))
+    colour = layer.pixels * layer.per_sample(white / mapped(np.where, layer.alpha == 0, white, layer.alpha))
     if dtype.kind != "f":
         colour = np.minimum(np.rint(colour), white)
     return replace(layer, pixels=colour.astype(dtype), premultiplied=False)

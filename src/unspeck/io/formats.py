@@ -1,8 +1,9 @@
 """The table of formats: how each is recognised and what it can hold."""
 
 import importlib
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Literal
@@ -27,12 +28,14 @@ class Format:
     scientific: bool = False
     """Holds any number of channels, as values rather than as fractions of white."""
     several_layers: bool = False
+    streams: Literal["never", "if large", "always"] = "never"
+    """Whether its layers are lazy. Those that always are hold a tree of named datasets."""
     carries: frozenset[str] = frozenset()
     """The fields of `Metadata` that it has a place for."""
 
     @property
     def codec(self) -> ModuleType:
-        """The module with its `read` and `write`; loaded late, as each brings its own library."""
+        """The module with its readers and `write`; loaded late, as each brings its own library."""
         return importlib.import_module(f"unspeck.io.{self.name.lower()}")
 
 
@@ -68,6 +71,7 @@ TIFF = Format(
     frames="any",
     scientific=True,
     several_layers=True,
+    streams="if large",
     carries=PORTABLE - {"timing"},
 )
 FITS = Format(
@@ -79,9 +83,25 @@ FITS = Format(
     frames="any",
     scientific=True,
     several_layers=True,
+    streams="if large",
 )
-NPY = Format("NPY", (".npy",), rb"\x93NUMPY", NUMBERS, cmyk=True, frames="any", scientific=True)
-FORMATS = (PNG, JPEG, WEBP, GIF, BMP, PNM, TIFF, FITS, NPY)
+NPY = Format(
+    "NPY", (".npy",), rb"\x93NUMPY", NUMBERS, cmyk=True, frames="any", scientific=True, streams="if large"
+)
+HDF5 = Format(
+    "HDF5",
+    (".h5", ".hdf5", ".hdf", ".nxs"),
+    rb"(.{512})?\x89HDF\r\n",
+    NUMBERS,
+    alpha=False,
+    cmyk=True,
+    frames="any",
+    scientific=True,
+    several_layers=True,
+    streams="always",
+)
+ZARR = replace(HDF5, name="Zarr", suffixes=(".zarr", ".ome.zarr"), signature=rb"(?!)")  # a folder has none
+FORMATS = (PNG, JPEG, WEBP, GIF, BMP, PNM, TIFF, FITS, NPY, HDF5, ZARR)
 FORMAT_NAMES = ", ".join(each.name for each in FORMATS)
 
 
@@ -131,10 +151,17 @@ def has_image_suffix(path: Path) -> bool:
     return format_named_by(path) is not None or path.suffix.lower() in _FOREIGN_SUFFIXES
 
 
+def is_zarr(path: Path) -> bool:
+    """Whether a folder is one image. Never raises."""
+    return any(os.path.lexists(path / name) for name in ("zarr.json", ".zarray", ".zgroup"))
+
+
 def identify(path: Path) -> Format:
     """Tell the format from the content, since suffixes are often wrong."""
+    if is_zarr(path):
+        return ZARR
     with path.open("rb") as stream:
-        head = stream.read(132)
+        head = stream.read(520)
     # Most RAW files start like a TIFF, so only their suffix gives them away.
     for foreign in FOREIGN:
         if path.suffix.lower() in foreign.suffixes or re.match(foreign.signature, head, re.DOTALL):

@@ -8,22 +8,24 @@ import numpy as np
 
 from unspeck.errors import UnspeckError
 from unspeck.io.formats import Format
+from unspeck.lazy import Array, anywhere, broadcast, is_lazy, mapped, mapped_pixels, with_axis
 
-Role = Literal["image", "uncertainty", "quality"]
+Role = Literal["image", "uncertainty", "quality", "candidate", "other"]
+"""A candidate is one of several datasets that could each be the image."""
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
     """One array of a file: a picture, a stack, a TIFF series or a FITS extension."""
 
-    pixels: np.ndarray
-    """Frames first, then rows and columns, as stored: not rotated, and without alpha."""
+    pixels: Array
+    """Frames first, then rows and columns, as stored: not rotated, and without alpha. Lazy if streamed."""
     channel_axis: int | None = None
     axes_declared: bool = True
     """False where the file does not say which axis holds channels."""
     axes: str = ""
     """A letter for each axis of `pixels`, where the file names them."""
-    alpha: np.ndarray | None = None
+    alpha: Array | None = None
     """Shaped like `pixels` without the channel axis."""
     premultiplied: bool = False
     cmyk: bool = False
@@ -36,6 +38,12 @@ class Layer:
     role: Role = "image"
     edited: bool = False
 
+    @classmethod
+    def of_array(cls, pixels: Array) -> "Layer":
+        """For a format that does not say what the axes mean."""
+        has_channels = pixels.ndim > 2 and pixels.shape[-1] in (1, 3, 4)
+        return cls(pixels, channel_axis=-1 if has_channels else None, axes_declared=False)
+
     @property
     def channels(self) -> int:
         return 1 if self.channel_axis is None else self.pixels.shape[self.channel_axis]
@@ -47,21 +55,21 @@ class Layer:
             return self.pixels.shape
         return np.moveaxis(self.pixels, self.channel_axis, -1).shape[:-1]
 
-    def per_sample(self, plane: np.ndarray) -> np.ndarray:
+    def per_sample(self, plane: Array) -> Array:
         """Repeat an array of `plane_shape` over the channels, without copying it."""
         if self.channel_axis is not None:
-            plane = np.expand_dims(plane, self.channel_axis)
-        return np.broadcast_to(plane, self.pixels.shape)
+            plane = with_axis(plane, self.channel_axis)
+        return broadcast(plane, self.pixels.shape)
 
-    def absent(self) -> np.ndarray | None:
+    def absent(self) -> Array | None:
         """Mark the samples that hold no signal: nodata, and colour that is fully transparent."""
         marks = None if self.nodata is None else self.pixels == self.nodata
         if self.alpha is not None:
             hidden = self.per_sample(self.alpha == 0)
             marks = hidden if marks is None else marks | hidden
-        return marks if marks is not None and marks.any() else None
+        return marks if marks is not None and (is_lazy(marks) or marks.any()) else None
 
-    def with_pixels(self, pixels: np.ndarray) -> "Layer":
+    def with_pixels(self, pixels: Array) -> "Layer":
         """Return this layer with new values, kept within what its file can store."""
         layer = self if pixels.dtype == self.pixels.dtype else self._retyped(pixels.dtype)
         if layer.maximum is not None:
@@ -69,30 +77,35 @@ class Layer:
         if layer.premultiplied and layer.alpha is not None and pixels.dtype.kind == "u":
             pixels = np.minimum(pixels, np.maximum(layer.per_sample(layer.alpha), layer.pixels))
         if layer.nodata is not None:
-            pixels = avoiding(pixels, layer.nodata, towards=layer.pixels)
+            pixels = mapped(avoiding, pixels, layer.nodata, layer.pixels)
         absent = self.absent()
         if absent is not None:
-            pixels = np.where(absent, layer.pixels, pixels)
-        edited = layer.edited or bool(differences(layer.pixels, pixels).any())
+            pixels = mapped(np.where, absent, layer.pixels, pixels)
+        edited = layer.edited or anywhere(differences, layer.pixels, pixels)
         return replace(layer, pixels=pixels, edited=edited)
 
     def _retyped(self, dtype: np.dtype) -> "Layer":
         alpha = self.alpha
-        with np.errstate(invalid="ignore", over="ignore"):
-            pixels = self.pixels.astype(dtype)
-            if self.nodata is not None and np.array(self.nodata).astype(dtype).item() != self.nodata:
-                raise UnspeckError(f"Its nodata value, {self.nodata}, does not fit in {dtype.name}.")
+
+        def retyped(values: np.ndarray) -> np.ndarray:
+            with np.errstate(invalid="ignore", over="ignore"):
+                return values.astype(dtype)
+
+        if self.nodata is not None and retyped(np.array(self.nodata)).item() != self.nodata:
+            raise UnspeckError(f"Its nodata value, {self.nodata}, does not fit in {dtype.name}.")
+        pixels = mapped(retyped, self.pixels)
         if alpha is not None:
             opacity = alpha * (full_scale(dtype) / (self.maximum or full_scale(alpha.dtype)))
             alpha = (opacity if dtype.kind == "f" else np.rint(opacity)).astype(dtype)
         return replace(self, pixels=pixels, alpha=alpha, maximum=None, edited=True)
 
-    def interleaved(self) -> np.ndarray:
+    def interleaved(self) -> Array:
         """Return the samples with channels last and alpha after them; plain grey gets no such axis."""
         colour = self.pixels if self.channel_axis is None else np.moveaxis(self.pixels, self.channel_axis, -1)
         if self.alpha is None:
             return colour
-        return np.concatenate([colour.reshape(*self.alpha.shape, -1), self.alpha[..., None]], axis=-1)
+        parts = colour.reshape(*self.alpha.shape, -1), self.alpha[..., None]
+        return mapped_pixels(lambda *each: np.concatenate(each, axis=-1), *parts)
 
     @classmethod
     def from_interleaved(cls, samples: np.ndarray, *, has_alpha: bool) -> "Layer":
@@ -135,9 +148,13 @@ class ImageFile:
     """Whatever the format's own writer needs to keep the rest of the file."""
 
     @property
+    def is_streamed(self) -> bool:
+        return any(is_lazy(layer.pixels) for layer in self.layers)
+
+    @property
     def main_layer(self) -> Layer:
         for layer in self.layers:
-            if layer.role == "image":
+            if layer.role in ("image", "candidate"):
                 return layer
         raise UnspeckError(f"{self.path} holds no image of two or more dimensions.")
 
@@ -167,7 +184,7 @@ def differences(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return differ & ~(np.isnan(before) & np.isnan(after)) if before.dtype.kind == "f" else differ
 
 
-def avoiding(values: np.ndarray, reserved: float, *, towards: np.ndarray) -> np.ndarray:
+def avoiding(values: np.ndarray, reserved: float, towards: np.ndarray) -> np.ndarray:
     """Move values that landed on a reserved one a step back towards where they came from."""
     landed = (values == reserved) & (towards != reserved)
     if not landed.any():

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from PIL import Image
 
+from unspeck import lazy
 from unspeck.errors import UnspeckError
 
 MAX_PIXELS = 1_000_000_000
@@ -13,6 +14,11 @@ _CHANNELS_IN_A_PIXEL = 4
 
 _lock = threading.Lock()
 _displaced_limits: list[int | None] = []
+
+
+def is_worth_streaming(size: int) -> bool:
+    """`size` is in bytes, decoded. A smaller file costs little memory, and needs no scratch file."""
+    return size > 8 * lazy.BLOCK_SAMPLES
 
 
 def check_size(pixels: int, channels: int = 1) -> None:

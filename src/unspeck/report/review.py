@@ -1,17 +1,20 @@
 """What the page needs of one file, small enough to keep while a batch runs."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from unspeck import io
+from unspeck import io, lazy
+from unspeck.lazy import Array
 from unspeck.noise.report import NoiseReport
 from unspeck.report.histogram import Histogram, histogram_of
 from unspeck.report.plane import Plane
 from unspeck.report.views import View, views_of
 
 _CROP_SIDE_ALONE, _CROP_SIDE_IN_BATCH = 1024, 320
+_LARGEST_HELD = 2**26  # in bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +23,7 @@ class Cleaning:
 
     before: io.Layer
     after: io.Layer
-    flags: np.ndarray | None
+    flags: Array | None
     """The samples replaced as impulses; None if the method finds none."""
     noise: NoiseReport
 
@@ -55,7 +58,7 @@ def review_of(cleanings: Sequence[Cleaning], orientation: int, crop_side: int) -
     )
     plane, place, cleaning = max(candidates, key=lambda candidate: candidate[0].change)
     layer = cleaning.before
-    rows, columns = plane.before.shape[1:]
+    rows, columns = io.turned(np.broadcast_to(False, layer.plane_shape), orientation).shape[-2:]
     dataset = f"dataset {layer.number} {layer.name}".strip() if len(cleanings) > 1 else ""
     which = ", ".join(filter(None, (dataset, *place)))
     return Review(
@@ -76,7 +79,7 @@ def _planes(cleaning: Cleaning, orientation: int) -> Iterator[tuple[Plane, list[
     """Each frame in colour, or each of its channels where they make no colour, with words for its place."""
     layer = cleaning.before
 
-    def stacked(samples: np.ndarray) -> np.ndarray:
+    def stacked(samples: Array) -> Array:
         axis = layer.channel_axis
         return io.turned(
             samples[..., None, :, :] if axis is None else np.moveaxis(samples, axis, -3), orientation
@@ -95,5 +98,24 @@ def _planes(cleaning: Cleaning, orientation: int) -> Iterator[tuple[Plane, list[
         for group in groups:
             place = [f"frame {number} of {len(frames)}"] if len(frames) > 1 else []
             place += [f"channel {group.stop} of {len(groups)}"] if len(groups) > 1 else []
-            before, after, flagged, missing = (each[frame][group] for each in arrays)
-            yield Plane(before, after, flagged, missing, layer.maximum), place
+            for window, words in _windows(arrays[0][frame][group]):
+                before, after, flagged, missing = (
+                    np.asarray(each[frame][group][:, *window]) for each in arrays
+                )
+                yield Plane(before, after, flagged, missing, layer.maximum), place + words
+
+
+def _windows(plane: Array) -> Iterator[tuple[lazy.Region, list[str]]]:
+    """All of it, unless it is streamed and too large to hold."""
+    size = plane.shape[1:]
+    if not lazy.is_lazy(plane) or plane.nbytes <= _LARGEST_HELD:
+        yield lazy.whole(size), []
+        return
+    side = math.isqrt(lazy.BLOCK_SAMPLES)
+    for rows, columns in lazy.grid(
+        lazy.whole(size), tuple(math.ceil(each / math.ceil(each / side)) for each in size)
+    ):
+        yield (
+            (rows, columns),
+            [f"rows {rows.start} to {rows.stop - 1}", f"columns {columns.start} to {columns.stop - 1}"],
+        )

@@ -3,8 +3,8 @@
 import gzip
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -14,13 +14,11 @@ from astropy.io import fits
 from unspeck.errors import UnspeckError
 from unspeck.io.fits.scaling import Scaling
 from unspeck.io.formats import FITS
-from unspeck.io.image import ImageFile, Layer, Metadata, Role
-from unspeck.io.limits import check_size
-
-_UNCERTAINTY = re.compile(
-    r"(I|INV)?VAR(IANCE)?|ERR(OR)?S?|SIG(MA)?|STD(DEV)?|UNC(ERT(AINTY)?)?|RMS|NOISE|STAT|W(HT|GT|EIGHTS?|MAP)"
-)
-_QUALITY = re.compile(r"(PIXEL|GROUP)?DQ|QUAL(ITY)?|(BIT)?MASK|MSK|BPM|BADPIX|FLAGS?|CTX|CON(TEXT)?")
+from unspeck.io.image import ImageFile, Layer, Metadata
+from unspeck.io.limits import check_size, is_worth_streaming
+from unspeck.io.roles import role_named
+from unspeck.io.samples import Samples
+from unspeck.lazy import Array, LazyArray, mapped
 
 
 def plain_bytes(path: Path) -> BinaryIO:
@@ -37,13 +35,34 @@ def stored_units(path: Path) -> Iterator[fits.HDUList]:
 
 def read(path: Path) -> ImageFile:
     with stored_units(path) as units:
-        images = {number: unit for number, unit in enumerate(units) if _is_image(unit)}
-        check_size(sum(math.prod(unit.shape) for unit in images.values()))
-        _check_whole(path, units)
-        layers = tuple(_layer(unit, number, units[0].header) for number, unit in images.items())
-        if not layers and not any(unit.is_image and unit.shape for unit in units):
-            raise UnspeckError("it holds no image, only tables or headers")
-        has_more = any(unit.size for number, unit in enumerate(units) if number not in images)
+        check_size(sum(math.prod(unit.shape) for unit in units if _is_image(unit)))
+        return _image(path, units, lambda unit: unit.data)
+
+
+def read_lazily(path: Path, files: ExitStack) -> ImageFile | None:
+    """Only plain files: gzip cannot be read out of order, and astropy compresses tiles only all at once."""
+    stream = files.enter_context(plain_bytes(path))
+    if isinstance(stream, gzip.GzipFile) or not is_worth_streaming(path.stat().st_size):
+        return None
+    with stored_units(path) as units:
+        if any(isinstance(unit, fits.CompImageHDU) for unit in units):
+            return None
+        return _image(path, units, lambda unit: lazy_samples(unit, stream))
+
+
+def lazy_samples(unit: fits.ImageHDU, stream: BinaryIO) -> LazyArray:
+    """The stored numbers of a unit that is not compressed."""
+    dtype = np.dtype(fits.BITPIX2DTYPE[unit.header["BITPIX"]]).newbyteorder(">")
+    return Samples(stream, unit.fileinfo()["datLoc"], unit.shape, dtype).lazily()
+
+
+def _image(path: Path, units: fits.HDUList, samples_of: Callable[[fits.ImageHDU], Array]) -> ImageFile:
+    images = {number: unit for number, unit in enumerate(units) if _is_image(unit)}
+    _check_whole(path, units)
+    layers = tuple(_layer(unit, samples_of(unit), number, units[0].header) for number, unit in images.items())
+    if not layers and not any(unit.is_image and unit.shape for unit in units):
+        raise UnspeckError("it holds no image, only tables or headers")
+    has_more = any(unit.size for number, unit in enumerate(units) if number not in images)
     others = ("FITS headers", "FITS tables and 1-D data") if has_more else ("FITS headers",)
     return ImageFile(path, FITS, layers, Metadata(others=others))
 
@@ -64,25 +83,17 @@ def _check_whole(path: Path, units: fits.HDUList) -> None:
             raise UnspeckError("the file is truncated")
 
 
-def _layer(unit: fits.ImageHDU, number: int, primary: fits.Header) -> Layer:
+def _layer(unit: fits.ImageHDU, stored: Array, number: int, primary: fits.Header) -> Layer:
     scaling = Scaling.of(unit.header)
-    stored = unit.data
     return Layer(
-        scaling.physical(stored),
+        mapped(scaling.physical, stored),
         axes_declared=False,
         nodata=scaling.nodata(stored.dtype),
         bayer=_bayer(unit.header if "BAYERPAT" in unit.header else primary, stored.shape),
         name=unit.name,
         number=number,
-        role=_role(unit.name),
+        role=role_named(unit.name),
     )
-
-
-def _role(name: str) -> Role:
-    words = re.findall("[A-Z]+", name.upper())
-    if any(_UNCERTAINTY.fullmatch(word) for word in words):
-        return "uncertainty"
-    return "quality" if any(_QUALITY.fullmatch(word) for word in words) else "image"
 
 
 def _bayer(header: fits.Header, shape: tuple[int, ...]) -> str | None:

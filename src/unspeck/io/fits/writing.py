@@ -10,11 +10,15 @@ from typing import BinaryIO
 import numpy as np
 from astropy.io import fits
 
-from unspeck.io.fits.headers import CHECKSUMS, add_history, assembled, parsed
-from unspeck.io.fits.reading import plain_bytes, stored_units
+from unspeck.io.fits.headers import CHECKSUMS, add_history, parsed, sealed
+from unspeck.io.fits.reading import lazy_samples, plain_bytes, stored_units
 from unspeck.io.fits.scaling import Scaling, other_sign, sign_offset
 from unspeck.io.formats import FITS
 from unspeck.io.image import ImageFile, Layer, WriteRequest
+from unspeck.io.samples import bytes_of, copied_bytes
+from unspeck.lazy import Array, is_lazy, mapped
+
+Pieces = Iterator[bytes | memoryview]
 
 _BLOCK = 2880
 
@@ -33,7 +37,7 @@ def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str
     return notes
 
 
-def _new_units(image: ImageFile, history: str, compress: bool) -> Iterator[bytes]:
+def _new_units(image: ImageFile, history: str, compress: bool) -> Pieces:
     if compress:
         yield fits.PrimaryHDU().header.tostring().encode()
     for index, layer in enumerate(image.layers):
@@ -42,12 +46,13 @@ def _new_units(image: ImageFile, history: str, compress: bool) -> Iterator[bytes
         header = kind(np.broadcast_to(np.uint8(0), pixels.shape)).header
         stored = _retyped(pixels, layer.nodata, header)
         add_history(header, history)
-        yield (
-            _compressed_unit(header, stored, "GZIP_2", None) if compress else _plain_unit(header, stored, [])
-        )
+        if compress:
+            yield _compressed_unit(header, stored, "GZIP_2", None)
+        else:
+            yield from _plain_unit(header, stored, [])
 
 
-def _updated_units(image: ImageFile, history: str, notes: list[str]) -> Iterator[bytes]:
+def _updated_units(image: ImageFile, history: str, notes: list[str]) -> Pieces:
     edited = {layer.number: layer for layer in image.layers if layer.edited}
     with stored_units(image.path) as units, plain_bytes(image.path) as source:
         for number, unit in enumerate(units):
@@ -60,48 +65,56 @@ def _updated_units(image: ImageFile, history: str, notes: list[str]) -> Iterator
                 if compressed and "CHECKSUM" in parsed(header_bytes):
                     header["CHECKSUM"] = ""  # the table had one, so the new table gets one
                 add_history(header, history)
-                yield _edited_unit(unit, header, edited[number], notes)
-            elif number == 0 and edited:
+                before = lazy_samples(unit, source) if is_lazy(edited[number].pixels) else unit.data
+                yield from _edited_unit(unit, header, before, edited[number], notes)
+                continue
+            if number == 0 and edited:
                 header = parsed(header_bytes)
                 add_history(header, history)
-                yield assembled(header, source.read(place["datSpan"]), notes)
-            else:
-                yield header_bytes + source.read(place["datSpan"])
+                header_bytes = sealed(header, copied_bytes(source, place["datSpan"]), notes)
+                source.seek(place["datLoc"])
+            yield header_bytes
+            yield from copied_bytes(source, place["datSpan"])
         source.seek(place["datLoc"] + place["datSpan"])
         yield source.read()
 
 
-def _edited_unit(unit: fits.ImageHDU, header: fits.Header, layer: Layer, notes: list[str]) -> bytes:
-    scaling, before = Scaling.of(header), unit.data
-    if scaling.physical(before.flat[:1]).dtype == layer.pixels.dtype:
-        stored = scaling.stored(layer.pixels, before)
+def _edited_unit(
+    unit: fits.ImageHDU, header: fits.Header, before: Array, layer: Layer, notes: list[str]
+) -> Pieces:
+    scaling = Scaling.of(header)
+    if scaling.physical(np.zeros(1, before.dtype)).dtype == layer.pixels.dtype:
+        stored = mapped(scaling.stored, layer.pixels, before)
     else:
         stored = _retyped(layer.pixels, layer.nodata, header)
     if isinstance(unit, fits.CompImageHDU):
-        return _compressed_unit(header, stored, unit.compression_type, unit.tile_shape)
-    return _plain_unit(header, stored, notes)
+        yield _compressed_unit(header, stored, unit.compression_type, unit.tile_shape)
+    else:
+        yield from _plain_unit(header, stored, notes)
 
 
-def _retyped(pixels: np.ndarray, nodata: float | None, header: fits.Header) -> np.ndarray:
+def _retyped(pixels: Array, nodata: float | None, header: fits.Header) -> Array:
     """Describe a new type in the header, and return the numbers to store."""
     for keyword in ("BSCALE", "BZERO", "BLANK"):
         header.remove(keyword, ignore_missing=True)
     dtype = pixels.dtype
     header["BITPIX"] = 8 * dtype.itemsize * (-1 if dtype.kind == "f" else 1)
     if dtype.kind == "f":
-        return pixels if nodata is None else np.where(pixels == nodata, np.nan, pixels)
+        return pixels if nodata is None else mapped(np.where, pixels == nodata, np.nan, pixels)
     zero = 0
     if (dtype.kind == "u") != (dtype.itemsize == 1):  # FITS has unsigned bytes and signed words only
-        pixels = other_sign(pixels)
+        pixels = mapped(other_sign, pixels)
         header["BSCALE"], header["BZERO"] = 1, (zero := sign_offset(pixels.dtype))
     if nodata is not None:
         header["BLANK"] = int(nodata) - zero
     return pixels
 
 
-def _plain_unit(header: fits.Header, stored: np.ndarray, notes: list[str]) -> bytes:
-    data = stored.astype(stored.dtype.newbyteorder(">")).tobytes()
-    return assembled(header, data + bytes(-len(data) % _BLOCK), notes)
+def _plain_unit(header: fits.Header, stored: Array, notes: list[str]) -> Pieces:
+    dtype = stored.dtype.newbyteorder(">")
+    yield sealed(header, bytes_of(stored, dtype), notes)
+    yield from bytes_of(stored, dtype)
+    yield bytes(-stored.nbytes % _BLOCK)
 
 
 def _compressed_unit(

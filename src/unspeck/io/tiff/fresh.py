@@ -1,11 +1,13 @@
 """Writing a new TIFF: from another format, or from a TIFF whose sample type changes."""
 
+import math
 from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags
 from tifffile import DATATYPE, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, TiffWriter
 
+from unspeck import lazy
 from unspeck.errors import UnspeckError
 from unspeck.io.conversion import not_carried
 from unspeck.io.image import ImageFile, Layer
@@ -13,10 +15,12 @@ from unspeck.io.orientation import parsed_exif
 from unspeck.io.tiff import ome, tags
 from unspeck.io.tiff.reading import exif_of
 from unspeck.io.tiff.stacks import Stack
+from unspeck.lazy import Array, Shape
 
 Tag = tuple[int, int, int | None, Any, bool]
 
 _NEEDS_BIGTIFF = 2**32 - 2**26
+_TILE = (512, 512)
 _EXIF_TAGS = (*tags.DESCRIPTIVE, *tags.EXIF_POINTERS)
 _RESERVED: list[Tag] = [(65520 + index, DATATYPE.SHORT, 1, 0, True) for index in range(len(_EXIF_TAGS))]
 """Entries that hold room in the first directory for EXIF, which tifffile does not write."""
@@ -44,8 +48,10 @@ def write_converted(image: ImageFile, stream: BinaryIO) -> list[str]:
                 if layer.maximum and not layer.maximum & layer.maximum + 1
                 else None
             )
+            samples = samples if interleaved else samples.reshape(layer.plane_shape)
+            page_shape = (1, 1, *layer.plane_shape[-2:], layer.channels + len(alphas))
             writer.write(
-                samples if interleaved else samples.reshape(layer.plane_shape),
+                **_fed(samples, page_shape, None),
                 photometric=photometric,
                 planarconfig="contig" if interleaved else None,
                 extrasamples=[EXTRASAMPLE.UNSPECIFIED] * bands + alphas or None,
@@ -79,7 +85,7 @@ def write_retyped(file: TiffFile, pairs: list[tuple[Stack, Layer]], stream: Bina
                 )
             is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
             writer.write(
-                samples,
+                **_fed(samples, page.shaped, page.tile, may_tile=not file.is_imagej),
                 photometric="rgb"
                 if is_colour
                 else "separated"
@@ -87,7 +93,6 @@ def write_retyped(file: TiffFile, pairs: list[tuple[Stack, Layer]], stream: Bina
                 else "minisblack",
                 planarconfig=page.planarconfig if page.samplesperpixel > 1 else None,
                 extrasamples=page.extrasamples or None,
-                tile=page.tile,
                 volumetric=page.is_volumetric,
                 compression=None if page.compression == 1 or file.is_imagej else "zlib",
                 description=description,
@@ -105,6 +110,22 @@ def write_retyped(file: TiffFile, pairs: list[tuple[Stack, Layer]], stream: Bina
     return not_carried(*lost) + _add_exif(stream, exif)
 
 
+def _fed(samples: Array, page_shape: Shape, tile: Shape | None, *, may_tile: bool = True) -> dict[str, Any]:
+    """tifffile's keywords for the data. Lazy samples go a page at a time, or a tile if a page is too much.
+
+    `page_shape` is (planes, depth, rows, columns, interleaved samples).
+    """
+    if not lazy.is_lazy(samples) or lazy.fits_in_memory(samples.size):
+        return {"data": lazy.loaded(samples), "tile": tile}
+    if tile is None and may_tile and not lazy.fits_in_memory(math.prod(page_shape)):
+        tile = _TILE
+    pages = samples.reshape(-1, *page_shape)
+    cell = (1, 1, 1, 1, *tile)[-5:] if tile else (1, *page_shape[:-1])
+    parts = (np.asarray(pages[region]) for region in lazy.grid(lazy.whole(pages.shape[:-1]), cell))
+    pieces = (part.reshape(part.shape[-len(tile) - 1 :]) if tile else part[0] for part in parts)
+    return {"data": pieces, "shape": samples.shape, "dtype": samples.dtype, "tile": tile}
+
+
 def _is_big(layers: tuple[Layer, ...]) -> bool:
     return (
         sum(layer.pixels.nbytes + (0 if layer.alpha is None else layer.alpha.nbytes) for layer in layers)
@@ -112,7 +133,7 @@ def _is_big(layers: tuple[Layer, ...]) -> bool:
     )
 
 
-def _by_page(stack: Stack, layer: Layer) -> list[tuple[TiffPage, np.ndarray]]:
+def _by_page(stack: Stack, layer: Layer) -> list[tuple[TiffPage, Array]]:
     samples = stack.stored(layer, as_viewed=True).reshape(-1, *stack.page.shape)
     if stack.series.kind == "imagej" or stack.series.is_truncated:  # ImageJ reads the planes as one block
         return [(stack.page, samples)]

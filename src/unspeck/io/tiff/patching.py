@@ -10,8 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-import numpy as np
-from PIL import Image
 from tifffile import (
     COMPRESSION,
     FILLORDER,
@@ -25,8 +23,11 @@ from tifffile import (
 
 from unspeck.errors import UnspeckError
 from unspeck.io.image import Layer
+from unspeck.io.pyramids import shrunk
+from unspeck.io.samples import bytes_of
 from unspeck.io.tiff import ome, segments, tags
 from unspeck.io.tiff.stacks import Stack
+from unspeck.lazy import Array, is_lazy
 
 _CLASSIC_LIMIT = 2**32 - 2**24
 _CLOUD_LAYOUT_INTACT, _CLOUD_LAYOUT_BROKEN = (
@@ -43,7 +44,8 @@ def write_patched(file: TiffFile, pairs: list[tuple[Stack, Layer]], stream: Bina
         if layer.edited:
             notes += _replace_stack(stack, layer, stream)
             for level in map(Stack, stack.reduced):
-                _replace_stack(level, _reduced(layer, level.layer(layer.number)), stream)
+                old = level.layer(layer.number, lazily=is_lazy(layer.pixels) and level.can_stream)
+                _replace_stack(level, replace(old, pixels=shrunk(layer, old.pixels.shape)), stream)
     return notes + _rename_in_ome(file, stream, name) + _unmark_cloud_layout(stream)
 
 
@@ -51,7 +53,7 @@ def _replace_stack(stack: Stack, layer: Layer, stream: BinaryIO) -> list[str]:
     stored, key = stack.stored(layer), stack.page
     if stack.series.dataoffset is not None and not stack.is_palette:
         stream.seek(stack.series.dataoffset)
-        stream.write(np.ascontiguousarray(stored, stored.dtype.newbyteorder(key.parent.byteorder)).data)
+        stream.writelines(bytes_of(stored, stored.dtype.newbyteorder(key.parent.byteorder)))
         return []
     by_page = stored.reshape(len(stack.pages), *key.shaped[:-1], -1)
     compression = segments.compression_for(key, to_colour=stack.is_palette)
@@ -64,7 +66,7 @@ def _replace_stack(stack: Stack, layer: Layer, stream: BinaryIO) -> list[str]:
 
 def _replace_page(
     page: TiffPage | TiffFrame,
-    samples: np.ndarray,
+    samples: Array,
     compression: COMPRESSION,
     to_colour: bool,
     stream: BinaryIO,
@@ -118,23 +120,6 @@ def _place(
             offsets.append(tags.append(stream, piece))
         counts.append(len(piece))
     return offsets, counts
-
-
-def _reduced(full: Layer, level: Layer) -> Layer:
-    """Shrink the new pixels to a pyramid level, which would otherwise still show the old ones."""
-    has_channels = level.channel_axis is not None
-    planes = np.moveaxis(full.pixels, -1, 0) if has_channels else full.pixels
-    height, width = level.plane_shape[-2:]
-    # Averaging would mix nodata and hidden colours into the picture.
-    method = Image.Resampling.BOX if full.absent() is None else Image.Resampling.NEAREST
-    small = [
-        Image.fromarray(plane.astype(np.float32)).resize((width, height), method)
-        for plane in planes.reshape(-1, *planes.shape[-2:])
-    ]
-    pixels = np.array(small).reshape(*planes.shape[:-2], height, width)
-    pixels = np.moveaxis(pixels, 0, -1) if has_channels else pixels
-    dtype = level.pixels.dtype
-    return replace(level, pixels=(pixels if dtype.kind == "f" else np.rint(pixels)).astype(dtype))
 
 
 def _rename_in_ome(file: TiffFile, stream: BinaryIO, name: str) -> list[str]:

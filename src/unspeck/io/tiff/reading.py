@@ -1,6 +1,8 @@
 """A TIFF file to one layer for each stack of pages."""
 
 import struct
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,7 +13,7 @@ from tifffile import COMPRESSION, RESUNIT, TiffFile, TiffPage
 from unspeck.errors import UnspeckError
 from unspeck.io.formats import TIFF
 from unspeck.io.image import ImageFile, Metadata
-from unspeck.io.limits import check_size
+from unspeck.io.limits import check_size, is_worth_streaming
 from unspeck.io.tiff import tags
 from unspeck.io.tiff.stacks import Stack, opened, stacks_of
 
@@ -26,12 +28,26 @@ def read(path: Path) -> ImageFile:
             raise UnspeckError("it holds no image; it may be truncated")
         channels = max(stack.page.samplesperpixel for stack in stacks)
         check_size(sum(stack.series.size // stack.page.samplesperpixel for stack in stacks), channels)
-        _check_whole(file, stacks)
-        for stack in stacks:
-            stack.check_supported()
-        layers = tuple(stack.layer(number) for number, stack in enumerate(stacks))
-        lossy = any(stack.page.compression in _LOSSY for stack in stacks)
-        return ImageFile(path, TIFF, layers, metadata_of(file, stacks), lossy)
+        return _image(path, file, stacks, lazily=False)
+
+
+def read_lazily(path: Path, files: ExitStack) -> ImageFile | None:
+    file = files.enter_context(opened(path))
+    stacks = stacks_of(file)
+    if not is_worth_streaming(sum(stack.series.nbytes for stack in stacks)):
+        return None
+    if not all(stack.can_stream for stack in stacks):
+        return None
+    return replace(_image(path, file, stacks, lazily=True), details=file)
+
+
+def _image(path: Path, file: TiffFile, stacks: list[Stack], *, lazily: bool) -> ImageFile:
+    _check_whole(file, stacks)
+    for stack in stacks:
+        stack.check_supported()
+    layers = tuple(stack.layer(number, lazily=lazily) for number, stack in enumerate(stacks))
+    lossy = any(stack.page.compression in _LOSSY for stack in stacks)
+    return ImageFile(path, TIFF, layers, metadata_of(file, stacks), lossy)
 
 
 def metadata_of(file: TiffFile, stacks: list[Stack]) -> Metadata:

@@ -9,6 +9,8 @@ import numpy as np
 from PIL import Image
 from tifffile import COMPRESSION, PREDICTOR, TIFF, TiffFile, TiffPage
 
+from unspeck.lazy import Array, fits_in_memory, loaded
+
 _FAX = (COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4)
 _LOSSLESS = (
     COMPRESSION.NONE,
@@ -28,10 +30,18 @@ def compression_for(page: TiffPage, *, to_colour: bool) -> COMPRESSION:
     return COMPRESSION(page.compression) if page.compression in _LOSSLESS else COMPRESSION.ADOBE_DEFLATE
 
 
+def segment_shape(page: TiffPage) -> tuple[int, int, int]:
+    """The depth, rows and columns of a strip or tile."""
+    if page.is_tiled:
+        return page.tiledepth, page.tilelength, page.tilewidth
+    return 1, page.rowsperstrip, page.imagewidth
+
+
 def encoded(
-    samples: np.ndarray, page: TiffPage, compression: COMPRESSION, predictor: int, bits: int
+    samples: Array, page: TiffPage, compression: COMPRESSION, predictor: int, bits: int
 ) -> Iterator[bytes]:
     """Encode samples shaped (planes, depth, rows, columns, interleaved samples)."""
+    samples = loaded(samples) if fits_in_memory(samples.size) else samples
     samples = samples.astype(samples.dtype.newbyteorder(page.parent.byteorder), copy=False)
     for piece in _pieces(samples, page):
         if compression == COMPRESSION.CCITTFAX4:
@@ -43,15 +53,11 @@ def encoded(
         yield bytes(rows if compression == COMPRESSION.NONE else TIFF.COMPRESSORS[compression](rows))
 
 
-def _pieces(samples: np.ndarray, page: TiffPage) -> Iterator[np.ndarray]:
-    size = (
-        (page.tiledepth, page.tilelength, page.tilewidth)
-        if page.is_tiled
-        else (1, page.rowsperstrip, page.imagewidth)
-    )
+def _pieces(samples: Array, page: TiffPage) -> Iterator[np.ndarray]:
+    size = segment_shape(page)
     starts = [range(0, length, step) for length, step in zip(samples.shape[1:4], size, strict=True)]
-    for plane, z, y, x in itertools.product(samples, *starts):
-        piece = plane[z : z + size[0], y : y + size[1], x : x + size[2]]
+    for plane, z, y, x in itertools.product(range(len(samples)), *starts):
+        piece = samples[plane, z : z + size[0], y : y + size[1], x : x + size[2]]
         if page.is_tiled:  # tiles are always whole; only the last strip may be short
             piece = np.pad(
                 piece,

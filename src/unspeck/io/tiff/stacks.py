@@ -12,7 +12,9 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage, 
 
 from unspeck.errors import UnspeckError
 from unspeck.io.image import Layer
+from unspeck.io.tiff.decoding import lazy_samples
 from unspeck.io.tiff.tags import GDAL_NODATA
+from unspeck.lazy import Array, mapped_pixels
 
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 _UNNAMED_AXES = set("QI")
@@ -93,13 +95,17 @@ class Stack:
         if self.is_palette and (GDAL_NODATA in page.tags or page.samplesperpixel > 1):
             raise UnspeckError("it has a palette and also nodata or alpha; convert it to RGBA first")
 
-    def layer(self, number: int) -> Layer:
-        stored = self.series.asarray()
+    @property
+    def can_stream(self) -> bool:
+        return not self.is_palette and self.series.transform is None and None not in self.pages
+
+    def layer(self, number: int, *, lazily: bool = False) -> Layer:
+        stored: Array = lazy_samples(self.series) if lazily else self.series.asarray()
         samples = self._coloured(stored) if self.is_palette else stored
         samples = samples.transpose(self._order)
         alpha = None
-        if self._alpha_index is not None:
-            alpha, samples = samples[..., self._alpha_index], np.delete(samples, self._alpha_index, axis=-1)
+        if (at := self._alpha_index) is not None:
+            alpha, samples = samples[..., at], mapped_pixels(lambda each: np.delete(each, at, -1), samples)
         axes = "".join(self._axes[axis] for axis in self._order)
         has_channels = self._channel_axis is not None
         if alpha is not None and samples.shape[-1] == 1:
@@ -119,13 +125,12 @@ class Stack:
             number=number,
         )
 
-    def stored(self, layer: Layer, *, as_viewed: bool = False) -> np.ndarray:
+    def stored(self, layer: Layer, *, as_viewed: bool = False) -> Array:
         """Invert `layer`, but for a palette: its colours stay, as a last axis."""
         samples = layer.pixels if as_viewed else self._inverted_if_needed(layer.pixels)
-        if layer.alpha is not None and self._alpha_index is not None:
-            samples = np.insert(
-                samples.reshape(*layer.alpha.shape, -1), self._alpha_index, layer.alpha, axis=-1
-            )
+        if layer.alpha is not None and (at := self._alpha_index) is not None:
+            parts = samples.reshape(*layer.alpha.shape, -1), layer.alpha[..., None]
+            samples = mapped_pixels(lambda colour, alpha: np.insert(colour, at, alpha[..., 0], -1), *parts)
         return samples.transpose(np.argsort(self._order))
 
     @cached_property
@@ -176,7 +181,7 @@ class Stack:
             *indices.shape, 3
         )
 
-    def _inverted_if_needed(self, samples: np.ndarray) -> np.ndarray:
+    def _inverted_if_needed(self, samples: Array) -> Array:
         if self.page.photometric != PHOTOMETRIC.MINISWHITE:
             return samples
         if samples.dtype.kind == "f":
