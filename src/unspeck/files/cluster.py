@@ -1,5 +1,6 @@
 """A batch on a `dask.distributed` cluster, whose scheduler does all the placing and retrying."""
 
+import asyncio
 import importlib.util
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +12,8 @@ from unspeck.errors import UnspeckError
 if importlib.util.find_spec("distributed") is None:
     raise UnspeckError('--scheduler needs Dask: install unspeck with its extra "dask".')
 
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, Security
+from distributed.comm import connect
 
 from unspeck.files.batch import Outcome, failed, run_job, settled_by_existing_outputs
 from unspeck.files.planning import Job
@@ -25,6 +27,7 @@ def connected(address: str) -> Client:
     if not address.strip():  # Dask would start a cluster of its own
         raise UnspeckError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     try:
+        asyncio.run(asyncio.wait_for(_greet(address), CONNECT_SECONDS))
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except OSError as error:
         raise UnspeckError(f"No Dask scheduler answers at {address}.") from error
@@ -51,6 +54,12 @@ def run_on_cluster(
     futures = client.map(run_job, remaining, task=task, key="unspeck", pure=False)[::-1]
     for job, outcome in zip(jobs, settled, strict=True):
         yield outcome or _outcome(job, futures.pop())
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on a port that accepts but does not answer, such as the dashboard's."""
+    connection = await connect(address, **Security().get_connection_args("client"))
+    await connection.close()
 
 
 def _for_a_worker(job: Job) -> Job:
