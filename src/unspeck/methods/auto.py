@@ -12,7 +12,6 @@ from unspeck.methods.contract import Repair, Treatment
 from unspeck.methods.holes import bridge_holes
 from unspeck.methods.photons import PHOTON_REACH, keep_totals
 from unspeck.methods.two_tone import TwoToneTreatment
-from unspeck.methods.windows import restore_around
 from unspeck.noise.content import photon_ceiling
 from unspeck.noise.detection import Detection
 from unspeck.noise.estimate import Measurement, measure
@@ -22,6 +21,7 @@ from unspeck.noise.specks import Specks
 from unspeck.options import Options
 from unspeck.runtime.model_file import file_for
 from unspeck.runtime.sessions import Network, load_network
+from unspeck.runtime.windows import run_around
 
 ROLES = ("detector", "sieve", "meter", "grain-grey", "grain-colour", "fill-grey", "fill-colour")
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
@@ -104,7 +104,9 @@ class AutoTreatment:
             grain = np.stack([grain.vector() for grain in self.grains])
             return self._restorer.run(image=image[None], doubt=doubt[None], grain=grain[None])[0]
         if self._impulses_are_few or not impulses.any():
-            return restore_around(self._restorer, image, doubt, impulses)
+            restored = image.copy()
+            run_around(self._restorer.run, impulses, restored, image=image, doubt=doubt)
+            return restored
         return self._restorer.run(image=image[None], doubt=doubt[None])[0]
 
     @property

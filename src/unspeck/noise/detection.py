@@ -75,7 +75,8 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
         rate = _checked_by_far_values(rate, survey, values, ordinary)
     detection = replace(detection, impulses=Impulses(impulses.spots, rate * bright, rate * (1 - bright)))
 
-    doubt = detection.doubt(values, unknown)
+    nothing_suspect = not impulses.spots and untold.max() < 0.5  # which saves a second pass
+    doubt = unknown.astype(np.float32) if nothing_suspect else detection.doubt(values, unknown)
     known = max(np.count_nonzero(~unknown), 1)
     spots = tuple(
         replace(
@@ -127,7 +128,7 @@ def _with_caution(detection: Detection, doubt: NDArray[np.float32], samples: int
     """Counts rare impulses by expectation-maximisation, below the lowest rate that can be told."""
     impulses = detection.impulses
     told = float(impulses.rates().sum())
-    if impulses.bright + impulses.dark > 3 * RAREST:
+    if impulses.bright + impulses.dark > 3 * RAREST and doubt.any():
         return detection
     suspects, rate = doubt[doubt > 0.02].astype(np.float64), told
     for _ in range(20):
