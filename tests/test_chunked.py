@@ -92,7 +92,7 @@ def test_a_huge_plane_is_not_held_whole_while_it_is_measured(small_tiles, monkey
 
 def test_a_model_that_sees_past_the_overlap_is_refused(small_tiles, monkeypatch):
     monkeypatch.setattr(chunked, "MARGIN", 8)
-    with pytest.raises(UnspeckError, match="more than the 8 pixels"):
+    with pytest.raises(UnspeckError, match="sees further"):
         unspeck.denoise(da.from_array(PLANE)).compute()
 
 

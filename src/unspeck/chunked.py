@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,23 +17,15 @@ from numpy.typing import NDArray
 
 from unspeck import lazy
 from unspeck.engine import Plan, plan_frame, treat_stack, treat_window
-from unspeck.errors import UnspeckError
+from unspeck.excerpts import Piece, patchwork, surveyed_regions
 from unspeck.frames import Survey
-from unspeck.lazy import Array, LazyArray, Region, Shape
+from unspeck.lazy import Array, Region, Shape
 from unspeck.options import Options
 from unspeck.stacks import Stack
 
 LARGEST_PICTURE = 2**25  # in samples, for one task; a larger one is cut into tiles
 TILE_SIDE = 2048
 MARGIN = 384  # the graph is built before halos are known, and a mosaic's are twice as wide
-
-
-@dataclass(frozen=True, eq=False)
-class _Piece:
-    """Part of a picture, with its place there."""
-
-    region: Region
-    stack: Stack
 
 
 def treated(stack: Stack, options: Options, dtype: np.dtype) -> da.Array:
@@ -55,7 +47,7 @@ def treated(stack: Stack, options: Options, dtype: np.dtype) -> da.Array:
 def surveys(picture: Stack) -> list[Survey]:
     """Computes them now."""
     if math.prod(picture.pixels.shape) <= LARGEST_PICTURE:
-        return _stack_of(dask.compute(*picture.arrays), picture.mosaic).surveys()
+        return Stack.from_arrays(dask.compute(*picture.arrays), picture.mosaic).surveys()
     return _measured(_rechunked(picture, _tiles(picture.pixels.shape)), Stack.surveys).compute().item()
 
 
@@ -103,39 +95,23 @@ def _measured(tiles: Stack, measure: Any) -> da.Array:
     """One object for each picture: what `measure` makes of a picture that holds only its survey's samples."""
     shape, dimensions = tiles.pixels.shape[-3:], tiles.pixels.ndim
     task = {"dtype": object, "meta": np.empty((0,) * dimensions, object), "chunks": (1,) * dimensions}
-    sample = partial(_sample, _surveyed_regions(shape, tiles.mosaic), tiles.mosaic)
+    sample = partial(_sample, surveyed_regions(shape, tiles.mosaic), tiles.mosaic)
     samples = da.map_blocks(sample, *tiles.arrays, token="unspeck-sample", **task)
     gathered = samples.rechunk({dimensions - 2: -1, dimensions - 1: -1})
     return da.map_blocks(partial(_measure, measure, shape), gathered, token="unspeck-measure", **task)
 
 
-def _surveyed_regions(shape: Shape, mosaic: bool) -> list[Region]:
-    """Noted while a blank picture is surveyed, so that they cannot drift from those that it reads."""
-    regions = []
-
-    def read(region: Region) -> NDArray:
-        regions.append(region)
-        return np.zeros(lazy.extent(region), np.uint8)
-
-    Stack(LazyArray(shape, np.dtype(np.uint8), read, shape), mosaic=mosaic).surveys()
-    return regions
-
-
 def _treat_pictures(mosaic: bool, options: Options, dtype: np.dtype, *arrays: Any) -> NDArray:
-    return treat_stack(_stack_of(arrays, mosaic), options, dtype)
+    return treat_stack(Stack.from_arrays(arrays, mosaic), options, dtype)
 
 
-def _sample(regions: list[Region], mosaic: bool, *arrays: Any, block_info: Any = None) -> NDArray:
-    here, tile = _place(block_info[0]), _picture_of(arrays, mosaic)
-    inside = filter(None, (lazy.shared(region, here) for region in regions))
-    pieces = [_Piece(region, tile[lazy.relative(region, here)].map(np.copy)) for region in inside]
+def _sample(regions: Sequence[Region], mosaic: bool, *arrays: Any, block_info: Any = None) -> NDArray:
+    pieces = Piece(_place(block_info[0]), _picture_of(arrays, mosaic)).cut(regions)
     return _boxed(pieces, arrays[0].ndim)
 
 
 def _measure(measure: Any, shape: Shape, samples: NDArray) -> NDArray:
-    return _boxed(
-        measure(_patchwork(shape, [piece for tile in samples.flat for piece in tile])), samples.ndim
-    )
+    return _boxed(measure(patchwork(shape, [piece for tile in samples.flat for piece in tile])), samples.ndim)
 
 
 def _plans(options: Options, picture: Stack) -> list[Plan | None]:
@@ -149,39 +125,13 @@ def _treat_tile(
     channels, rows, columns = here = _place(block_info[None])
     margins = (slice(max(span.start - MARGIN, 0), span.stop + MARGIN) for span in (rows, columns))
     given = lazy.shared((channels, *margins), lazy.whole(shape)) or here
-    picture = _patchwork(shape, [_Piece(given, _picture_of(arrays, mosaic))])
+    picture = patchwork(shape, [Piece(given, _picture_of(arrays, mosaic))])
     tile = treat_window(picture, plans.item(), (rows, columns), options, dtype)
     return tile[(None,) * (plans.ndim - 3)]
 
 
-def _patchwork(shape: Shape, pieces: Sequence[_Piece]) -> Stack:
-    """A whole picture, which can be read only where there are pieces."""
-
-    def read(field: int, dtype: np.dtype, region: Region) -> NDArray:
-        part, known = np.empty(lazy.extent(region), dtype), np.zeros(lazy.extent(region), bool)
-        for piece in pieces:
-            if common := lazy.shared(region, piece.region):
-                source: Any = piece.stack.arrays[field]
-                part[lazy.relative(common, region)] = source[lazy.relative(common, piece.region)]
-                known[lazy.relative(common, region)] = True
-        if not known.all():
-            raise UnspeckError(f"The model sees more than the {MARGIN} pixels by which Dask's tiles overlap.")
-        return part
-
-    arrays = [
-        None if each is None else LazyArray(shape, each.dtype, partial(read, field, each.dtype), shape)
-        for field, each in enumerate(pieces[0].stack.arrays)
-    ]
-    return _stack_of(arrays, pieces[0].stack.mosaic)
-
-
-def _stack_of(arrays: Sequence[Any], mosaic: bool) -> Stack:
-    pixels, bad, absent, protected = arrays
-    return Stack(pixels, bad, absent, protected, mosaic)
-
-
 def _picture_of(arrays: Sequence[Any], mosaic: bool) -> Stack:
-    return _stack_of(arrays, mosaic)[(0,) * (arrays[0].ndim - 3)]
+    return Stack.from_arrays(arrays, mosaic)[(0,) * (arrays[0].ndim - 3)]
 
 
 def _place(block: Any) -> Region:

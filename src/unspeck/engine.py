@@ -27,7 +27,7 @@ Progress = Callable[[int, int], object]
 
 LARGEST_TILE = 800_000
 SMALLEST_TILE = 30_000
-PIXELS_IN_FLIGHT = 3_200_000  # bounds memory on machines with many cores
+PIXELS_IN_FLIGHT = 1_600_000  # bounds memory on machines with many cores
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """An image and its per-pixel options in the one arrangement that the engine takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,13 +36,19 @@ class Stack:
         stack = cls(pixels, spread("mask", mask), absent, spread("protect", protect), layout.mosaic)
         return stack.map(layout.stacked)
 
+    @classmethod
+    def from_arrays(cls, arrays: Iterable[Array | None], mosaic: bool) -> "Stack":
+        pixels, bad, absent, protected = arrays
+        return cls(pixels, bad, absent, protected, mosaic)
+
     @property
     def arrays(self) -> tuple[Array | None, ...]:
         return self.pixels, self.bad, self.absent, self.protected
 
     def map(self, function: Callable[[Array], Array]) -> "Stack":
-        pixels, bad, absent, protected = (None if each is None else function(each) for each in self.arrays)
-        return Stack(pixels, bad, absent, protected, self.mosaic)
+        return self.from_arrays(
+            (None if each is None else function(each) for each in self.arrays), self.mosaic
+        )
 
     def __getitem__(self, key: object) -> "Stack":
         return self.map(lambda each: each[key])

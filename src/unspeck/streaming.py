@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspeck import lazy
-from unspeck.engine import Plan, plan_frame, treat_stack, treat_window
+from unspeck.engine import Plan, plan_survey, treat_stack, treat_window
+from unspeck.excerpts import Piece, patchwork, surveyed_regions
 from unspeck.frames import Survey
 from unspeck.lazy import LazyArray, Region, Shape
 from unspeck.options import Options
@@ -26,7 +27,7 @@ def treated(stack: Stack, options: Options, dtype: np.dtype) -> LazyArray:
 
     @lru_cache(_PICTURES_PLANNED)
     def plans_for(place: tuple[int, ...]) -> list[Plan | None]:
-        return [plan_frame(frame, options) for frame in stack[place].frames()]
+        return [plan_survey(survey, options) for survey in surveys(stack[place])]
 
     def read_tiles(region: Region) -> NDArray:
         *leading, channels, rows, columns = region
@@ -44,7 +45,15 @@ def treated(stack: Stack, options: Options, dtype: np.dtype) -> LazyArray:
 
 def surveys(picture: Stack) -> list[Survey]:
     """Of one picture, in memory or lazy."""
-    return (picture.map(lazy.loaded) if _pictures_fit(picture.pixels.shape) else picture).surveys()
+    shape = picture.pixels.shape
+    if not lazy.is_lazy(picture.pixels) or _pictures_fit(shape):
+        return picture.map(lazy.loaded).surveys()
+    # Patch by patch, a wide strip or a large chunk would be decoded a hundred times.
+    wanted, pieces = surveyed_regions(shape, picture.mosaic), []
+    for block in lazy.blocks(shape, picture.pixels.chunks):
+        if any(lazy.shared(block, region) for region in wanted):
+            pieces += Piece(block, picture[block].map(lazy.loaded)).cut(wanted)
+    return patchwork(shape, pieces).surveys()
 
 
 def suits_streaming(pixels: LazyArray) -> bool:

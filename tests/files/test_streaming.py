@@ -100,6 +100,15 @@ def test_chunks_that_cross_all_frames_are_decoded_a_few_times_not_once_a_frame(
     assert_within_a_step(io.read(target).pixels, unspeck.denoise(STACK))
 
 
+def test_a_plane_in_one_chunk_is_not_decoded_for_each_patch(tmp_path, streaming, monkeypatch):
+    zarr.create_array(tmp_path / "a.zarr", data=GREY, chunks=GREY.shape)
+    streaming()
+    reads, read = [], zarr.Array.__getitem__
+    monkeypatch.setattr(zarr.Array, "__getitem__", lambda self, key: reads.append(key) or read(self, key))
+    assert inspect_file(tmp_path / "a.zarr", Clean()).datasets[0].noise == unspeck.estimate_noise(GREY)
+    assert len(reads) <= 2
+
+
 def test_a_saved_mask_of_a_streamed_stack_can_be_applied(tmp_path, streaming):
     hdf5(tmp_path / "a.h5", STACK)
     streaming()
@@ -145,7 +154,7 @@ def test_memory_stays_far_below_the_size_of_the_file(tmp_path, monkeypatch, name
     else:
         io.write(io.new_image([io.Layer(pixels)]), tmp_path / name)
     monkeypatch.setattr(lazy, "BLOCK_SAMPLES", 2**15)
-    monkeypatch.setattr(engine, "plan_survey", lambda survey, options: None)
+    monkeypatch.setattr("unspeck.methods.auto.prepare", lambda survey, options: None)
     monkeypatch.setattr(engine, "_untreated", lambda pixels, options, dtype: np.asarray(pixels) + 1)
     monkeypatch.setattr("unspeck.frames.PATCHES", 4)
     io.format_named_by(Path(name)).codec  # noqa: B018 - so that its import is not counted

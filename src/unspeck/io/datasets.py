@@ -35,7 +35,9 @@ def layer_of(array: Any, name: str, nodata: Any = None) -> Layer:
 def with_roles(layers: Sequence[Layer]) -> tuple[Layer, ...]:
     """One candidate is the image. Among several, the user must choose: darks and flats look the same."""
     sizeable = [layer for layer in layers if min(layer.plane_shape[-2:]) >= _NARROWEST_IMAGE] or layers
-    roles = {layer: role_named(layer.name.rpartition("/")[2]) for layer in sizeable}
+    names = {layer: layer.name.rpartition("/")[2] for layer in sizeable}
+    # Only a bare word is a convention here: "sigma" holds errors, but "sigma_25" may well be the image.
+    roles = {layer: role_named(name) if name.isalpha() else "image" for layer, name in names.items()}
     if "image" not in roles.values():
         roles = dict.fromkeys(sizeable, "image")
     if list(roles.values()).count("image") > 1:

@@ -87,7 +87,7 @@ def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str
     (layer,) = image.layers
     mode = "CMYK" if layer.cmyk else "RGB" if layer.channels == 3 else "L"
     height, width = layer.plane_shape
-    picture = Image.frombytes(mode, (width, height), layer.pixels.tobytes())
+    picture = Image.frombytes(mode, (width, height), np.ascontiguousarray(layer.pixels).data)
     if not isinstance(image.details, _Details):
         return _write_new(picture, image.metadata, stream)
     details = image.details

@@ -44,6 +44,7 @@ def open_session(content: bytes | str, device: str) -> Any:
     options = runtime().SessionOptions()
     # Tiles run side by side instead: that scales better, and leaves no thread pool for a fork to break.
     options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would reserve each tile size's buffers a second time
     options.log_severity_level = _FATAL
     providers: list[Any] = [_CPU]
     if device != "cpu":

@@ -1,5 +1,6 @@
 """The chunks that a PNG file is made of."""
 
+import itertools
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
@@ -66,10 +67,13 @@ def split(file: bytes) -> Iterator[Chunk]:
 
 
 def join(header: Header, chunks: Iterable[Chunk]) -> bytes:
-    parts = [SIGNATURE]
-    for chunk in (header.chunk(), *chunks, Chunk(b"IEND", b"")):
-        parts += [struct.pack(">I4s", len(chunk.data), chunk.kind), chunk.data, _checksum(chunk)]
-    return b"".join(parts)
+    return b"".join(pieces(header, chunks))
+
+
+def pieces(header: Header, chunks: Iterable[Chunk]) -> Iterator[bytes]:
+    yield SIGNATURE
+    for chunk in itertools.chain([header.chunk()], chunks, [Chunk(b"IEND", b"")]):
+        yield from (struct.pack(">I4s", len(chunk.data), chunk.kind), chunk.data, _checksum(chunk))
 
 
 def _checksum(chunk: Chunk) -> bytes:

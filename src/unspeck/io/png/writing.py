@@ -1,6 +1,8 @@
 """Pixels to a PNG file, among the chunks that they came with."""
 
+import itertools
 import struct
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -12,12 +14,11 @@ from unspeck.io.conversion import not_carried
 from unspeck.io.image import ImageFile, Layer, WriteRequest
 from unspeck.io.png import metadata
 from unspeck.io.png.animation import animation_chunks
-from unspeck.io.png.chunks import GREY, GREY_ALPHA, PALETTE, RGB, Chunk, Details, Header, find, join, split
+from unspeck.io.png.chunks import GREY, GREY_ALPHA, PALETTE, RGB, Chunk, Details, Header, find, pieces, split
 
 # The standard forbids copying an unknown chunk whose last letter is upper case once pixels have changed.
 _KNOWN = b"cHRM gAMA iCCP sRGB cICP mDCV cLLI sPLT tIME pCAL sCAL sTER orNT".split()
 _TIED_TO_COLOUR_TYPE = (b"PLTE", b"tRNS", b"hIST", b"bKGD", b"sBIT")
-_CHUNK_BYTES = 1 << 24
 
 
 def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str]:
@@ -30,13 +31,15 @@ def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str
     if header.depth < 8 and header.colour_type != GREY:
         raise UnspeckError("PNG cannot hold colour or alpha at one bit")
     chunks, lost = _kept_chunks(details, header) if details else (metadata.to_chunks(image.metadata), [])
+    data: Iterable[Chunk]
     if timing:
-        frames = [_compressed(frame, header.depth) for frame in layer.interleaved()]
-        chunks += animation_chunks(header, frames, timing, bool(details and details.has_poster))
+        frames = [
+            b"".join(each.data for each in _compressed(frame, header.depth)) for frame in layer.interleaved()
+        ]
+        data = animation_chunks(header, frames, timing, bool(details and details.has_poster))
     else:
         data = _compressed(layer.interleaved(), header.depth)
-        chunks += [Chunk(b"IDAT", data[at : at + _CHUNK_BYTES]) for at in range(0, len(data), _CHUNK_BYTES)]
-    stream.write(join(header, chunks))
+    stream.writelines(pieces(header, itertools.chain(chunks, data)))
     return not_carried(*lost)
 
 
@@ -82,7 +85,7 @@ def _kept_chunks(details: Details, header: Header) -> tuple[list[Chunk], list[st
     return kept, lost
 
 
-def _compressed(samples: np.ndarray, depth: int) -> bytes:
+def _compressed(samples: np.ndarray, depth: int) -> Iterator[Chunk]:
     if depth < 8:
         # Rows of packed samples are filtered exactly like rows of 8-bit grey.
         bits = np.unpackbits(samples.astype(np.uint8)[..., None], axis=-1)[..., -depth:]
@@ -91,4 +94,4 @@ def _compressed(samples: np.ndarray, depth: int) -> bytes:
     # One filter and run-length matching suit photographs, and cost far less than the default search.
     options = imagecodecs.PNG
     file = imagecodecs.png_encode(samples, strategy=options.STRATEGY.RLE, filter=options.FILTER.PAETH)
-    return b"".join(chunk.data for chunk in split(bytes(file)) if chunk.kind == b"IDAT")
+    return (chunk for chunk in split(bytes(file)) if chunk.kind == b"IDAT")
