@@ -1,6 +1,9 @@
 """The command's peak memory and time on stacks of 1× and 10×, on a huge plane and on a 100 MP photograph.
 
-python benchmarks/large.py [--only stacks plane photograph] [--formats .tif .h5] [--frames 5] [--folder DIR]
+python benchmarks/large.py [--only stacks charts plane photograph] [--formats .tif .h5] [--frames 5]
+
+Charts are stacks without noise that are written in another dtype: they cost only reading and writing, so
+they can be long.
 """
 
 import argparse
@@ -50,7 +53,7 @@ def measure(label: str, source: Path, size: int, *flags: str) -> float:
         start = time.perf_counter()
         *said, peak = subprocess.check_output(command, text=True).splitlines()
         seconds = time.perf_counter() - start
-    if "no pixel changed" in said[0]:
+    if "no pixel changed" in said[0] and "--dtype" not in flags:
         raise SystemExit(f"{label}: nothing was removed, so the figures would say nothing.")
     print(f"{label:<46}{size / 1e6:>8,.0f} MB{int(peak) / 1e6:>8,.0f} MB{seconds:>8.1f} s", flush=True)
     return seconds
@@ -59,6 +62,11 @@ def measure(label: str, source: Path, size: int, *flags: str) -> float:
 def sensor_frame(side: int) -> np.ndarray:
     scene = np.asarray(Image.fromarray(data.camera()).resize((side, side), Image.Resampling.BICUBIC))
     return unspeck.add_noise(scene * np.uint16(16) + 200, sigma=20, gain=2, hot=1e-4, seed=0)
+
+
+def chart(side: int) -> np.ndarray:
+    """It has no noise, so no network runs on it."""
+    return (np.indices((side, side)) // 20).sum(0).astype(np.uint16) % 7 * 500
 
 
 def repeated(frame: np.ndarray, count: int, path: Path) -> int:
@@ -71,8 +79,7 @@ def repeated(frame: np.ndarray, count: int, path: Path) -> int:
     return stack.nbytes
 
 
-def stacks(folder: Path, formats: list[str], frames: int, flags: list[str]) -> None:
-    frame = sensor_frame(SIDE)
+def stacks(folder: Path, frame: np.ndarray, formats: list[str], frames: int, flags: list[str]) -> None:
     for suffix in formats:
         seconds = []
         for count in (frames, 10 * frames):
@@ -109,7 +116,7 @@ def photograph(folder: Path, megapixels: float, suffix: str, flags: list[str]) -
 
 
 def main() -> None:
-    parts = ("stacks", "plane", "photograph")
+    parts = ("stacks", "charts", "plane", "photograph")
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", nargs="+", choices=parts, default=["stacks", "photograph"])
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=[".tif"], help="of the stacks")
@@ -128,7 +135,11 @@ def main() -> None:
     print(f"{'':<46}{'decoded':>11}{'peak':>11}{'time':>10}")
     with tempfile.TemporaryDirectory(dir=arguments.folder) as folder:
         if "stacks" in arguments.only:
-            stacks(Path(folder), arguments.formats, arguments.frames, sensor_flags)
+            stacks(Path(folder), sensor_frame(SIDE), arguments.formats, arguments.frames, sensor_flags)
+        if "charts" in arguments.only:
+            stacks(
+                Path(folder), chart(SIDE), arguments.formats, arguments.frames, [*flags, "--dtype", "int16"]
+            )
         if "plane" in arguments.only:
             plane(Path(folder), arguments.plane_side, sensor_flags)
         if "photograph" in arguments.only:

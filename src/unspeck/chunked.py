@@ -30,7 +30,7 @@ MARGIN = 384  # the graph is built before halos are known, and a mosaic's are tw
 
 def treated(stack: Stack, options: Options, dtype: np.dtype) -> da.Array:
     # Dask runs a task on each core, and these add no threads of their own.
-    options, given = replace(options, threads=options.threads or 1), stack.pixels
+    options, given = replace(options, threads=options.threads or 1, spares_memory=True), stack.pixels
     task = {"dtype": dtype, "meta": np.empty((0,) * given.ndim, dtype), "token": f"unspeck-{options.goal}"}
     if math.prod(given.shape[-3:]) <= LARGEST_PICTURE:
         function = partial(_treat_pictures, stack.mosaic, options, dtype)

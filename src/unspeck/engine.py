@@ -27,7 +27,9 @@ Progress = Callable[[int, int], object]
 
 LARGEST_TILE = 800_000
 SMALLEST_TILE = 30_000
-PIXELS_IN_FLIGHT = 1_600_000  # bounds memory on machines with many cores
+PIXELS_IN_FLIGHT = 3_200_000  # bounds memory on machines with many cores
+SPARING_PIXELS_IN_FLIGHT = 800_000  # the networks take some hundred bytes for each
+HUGE_FRAME = 2**27  # in samples; it leaves the networks less room
 
 
 @dataclass(frozen=True)
@@ -133,7 +135,7 @@ def _jobs(
     """Each output is the part of its frame that starts at `corner`."""
     for frame, plan, output in zip(frames, plans, outputs, strict=True):
         halo, alignment = (0, 1) if plan is None else (plan.treatment.halo, plan.treatment.alignment)
-        count = 1 if plan is None else _tile_count(output[0].size, workers)
+        count = 1 if plan is None else _tile_count(output, plan.options, workers)
         for part in cut_frame(output.shape[1], output.shape[2], count, 0, alignment):
             rows, columns = (
                 slice(span.start + start, span.stop + start)
@@ -143,8 +145,10 @@ def _jobs(
             yield _Job(frame, plan, cut, output[:, *part.paste])
 
 
-def _tile_count(pixels: int, workers: int) -> int:
-    largest = max(min(LARGEST_TILE, PIXELS_IN_FLIGHT // workers), 4 * SMALLEST_TILE)
+def _tile_count(output: NDArray, options: Options, workers: int) -> int:
+    pixels, spares = output[0].size, options.spares_memory or output.size > HUGE_FRAME
+    share = SPARING_PIXELS_IN_FLIGHT // max(workers, 2) if spares else PIXELS_IN_FLIGHT // workers
+    largest = max(min(LARGEST_TILE, share), 4 * SMALLEST_TILE)
     rounds = math.ceil(pixels / largest / workers)
     return min(rounds * workers, max(pixels // SMALLEST_TILE, 1))
 

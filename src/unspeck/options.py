@@ -25,6 +25,7 @@ class Options:
     has_mask: bool = False
     device: str = "cpu"
     threads: int | None = None  # None means one for each core
+    spares_memory: bool = False  # smaller tiles, at the cost of more halo
 
     def __post_init__(self) -> None:
         if self.sigma is not None:

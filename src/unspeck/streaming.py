@@ -1,6 +1,7 @@
 """Treats a lazy stack as its result is read: whole pictures where they fit in memory, else tiles."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -19,7 +20,7 @@ _PICTURES_PLANNED = 16
 
 def treated(stack: Stack, options: Options, dtype: np.dtype) -> LazyArray:
     """Nothing is kept, so each part should be read once, in blocks of the result's chunks."""
-    shape = stack.pixels.shape
+    shape, options = stack.pixels.shape, replace(options, spares_memory=True)
 
     def read_pictures(region: Region) -> NDArray:
         channels, rows, columns = region[-3:]

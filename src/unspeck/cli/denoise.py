@@ -27,7 +27,7 @@ def denoise(
         Option(
             "--impulses-only/--with-grain",
             help="Replace defects and keep every other pixel exactly, or remove grain too. "
-            "Grain goes by default, except from FITS files with variance planes.",
+            "Grain goes by default, except from files with variance planes.",
         ),
     ] = None,
     method: Annotated[str, Option(metavar="NAME", help="auto, two-stage or sparse.")] = "auto",
@@ -127,7 +127,8 @@ def _running(
 
         check_name(task.device)
         replace(task, device="cpu").check()  # the workers can have a GPU that this machine lacks
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what is reported
+        for name in ("distributed", "distributed.client"):  # they log tracebacks of what is reported anyway
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         with connected(scheduler) as client:
             yield run_on_cluster(jobs, task, client, complain)
         return

@@ -4,6 +4,7 @@ import asyncio
 import importlib.util
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from pathlib import Path
 
@@ -79,6 +80,8 @@ def _outcome(job: Job, future: Future) -> Outcome:
         outcome: Outcome = future.result()
     except KilledWorker:
         return failed(job, UnspeckError("Each worker that took it died, perhaps for lack of memory."))
+    except CancelledError:
+        return failed(job, UnspeckError("The scheduler was lost, or cancelled it; --skip-existing resumes."))
     except Exception as error:
         return failed(job, UnspeckError(f"The cluster did not finish it: {_one_line(error)}."))
     mask_target = outcome.mask_target and job.mask_target

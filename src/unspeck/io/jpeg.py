@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, JpegImagePlugin, TiffImagePlugin
 from PIL.JpegImagePlugin import JpegImageFile
 
+from unspeck import lazy
 from unspeck.errors import UnspeckError
 from unspeck.io.conversion import not_carried
 from unspeck.io.formats import JPEG
@@ -18,14 +19,13 @@ from unspeck.io.image import ImageFile, Layer, Metadata, WriteRequest
 from unspeck.io.limits import check_size
 
 _LOWEST_QUALITY = 95
-_APP0, _APP1, _APP2, _PHOTOSHOP, _ADOBE, _COMMENT, _SCAN, _END = (
+_APP0, _APP1, _APP2, _PHOTOSHOP, _ADOBE, _COMMENT, _END = (
     0xE0,
     0xE1,
     0xE2,
     0xED,
     0xEE,
     0xFE,
-    0xDA,
     0xD9,
 )
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
@@ -39,7 +39,6 @@ _PICTURE_LIST_TAG = 0xB002
 class _Parts:
     metadata: tuple[bytes, ...]
     """Application and comment segments, each with its marker and length."""
-    picture: bytes
     trailer: bytes
     """What follows the picture: previews, depth and gain maps, or a video."""
 
@@ -65,7 +64,7 @@ def read(path: Path) -> ImageFile:
             raise UnspeckError("it is a lossless JPEG; convert it to PNG or TIFF first")
         file = path.read_bytes()
         parts = _split(file)
-        pixels = np.asarray(picture)
+        pixels = _pixels_of(picture)
         info = picture.info
         details = _Details(
             parts,
@@ -92,17 +91,26 @@ def write(image: ImageFile, stream: BinaryIO, request: WriteRequest) -> list[str
         return _write_new(picture, image.metadata, stream)
     details = image.details
     steps = np.minimum(details.finest_steps, _steps_at_lowest_quality()).tolist()
-    new = _split(
+    new = _without_metadata(
         _encoded(picture, qtables=[steps], subsampling=details.subsampling, progressive=details.progressive)
     )
     segments = [_with_colour_coding(segment, mode) for segment in details.parts.metadata]
-    size = 2 + sum(map(len, segments)) + len(new.picture)
+    size = 2 + sum(map(len, segments)) + len(new)
     stream.write(b"\xff\xd8")
     for segment in segments:
         is_picture_list = segment[1] == _APP2 and segment[4:8] == b"MPF\0"
         stream.write(_relocated(segment, stream.tell(), size, details) if is_picture_list else segment)
-    stream.write(new.picture + details.parts.trailer)
+    stream.writelines((new, details.parts.trailer))
     return []
+
+
+def _pixels_of(picture: Image.Image) -> np.ndarray:
+    """In bands, since Pillow would hand over the whole through two more copies of it."""
+    width, height = picture.size
+    pixels = np.empty((height, width, len(picture.getbands())), np.uint8)
+    for rows, _ in lazy.blocks((height, width), (1, width)):
+        pixels[rows] = np.atleast_3d(picture.crop((0, rows.start, width, rows.stop)))
+    return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
 
 def _write_new(picture: Image.Image, metadata: Metadata, stream: BinaryIO) -> list[str]:
@@ -133,6 +141,14 @@ def _encoded(picture: Image.Image, **options: object) -> bytes:
     return buffer.getvalue()
 
 
+def _without_metadata(file: bytes) -> memoryview:
+    """Of a file that Pillow made, whose own segments all come first."""
+    start = 2
+    while file[start + 1] >= _APP0:
+        start += 2 + int.from_bytes(file[start + 2 : start + 4], "big")
+    return memoryview(file)[start:]
+
+
 def _steps_at_lowest_quality() -> list[int]:
     sample = _encoded(Image.new("L", (1, 1)), quality=_LOWEST_QUALITY)
     return JpegImageFile(io.BytesIO(sample)).quantization[0]
@@ -140,16 +156,14 @@ def _steps_at_lowest_quality() -> list[int]:
 
 def _split(file: bytes) -> _Parts:
     metadata: list[bytes] = []
-    picture: list[bytes] = []
     position = 2
     while marker := _MARKER.search(file, position):
         start, kind = marker.start(), file[marker.start() + 1]
-        if picture and picture[-1][1] == _SCAN:
-            picture[-1] += file[position:start]
         if kind == _END:
-            return _Parts(tuple(metadata), b"".join(picture) + marker.group(), file[marker.end() :])
+            return _Parts(tuple(metadata), file[marker.end() :])
         position = marker.end() + int.from_bytes(file[start + 2 : start + 4], "big")
-        (metadata if kind >= _APP0 else picture).append(file[start:position])
+        if kind >= _APP0:
+            metadata.append(file[start:position])
     raise UnspeckError("the file is truncated")
 
 
