@@ -1,11 +1,12 @@
 """Puts the claims of the two-stage paper to the test: `python benchmarks/two_stage_paper.py DATA`."""
 
 import argparse
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from unspeck.training.folder import read_pictures
 from unspeck.training.optimiser import OptimiserName
 from unspeck.training.pictures import LUMA
 from unspeck.training.trainer import Run
-from unspeck.training.two_stage.curves import draw_curves
+from unspeck.training.two_stage.curves import diverged, draw_curves
 from unspeck.training.two_stage.losses import Penalty
 from unspeck.training.two_stage.networks import NoiseMapper
 from unspeck.training.two_stage.programme import train_stage
@@ -36,7 +37,12 @@ SIDE = 320  # of the centre of each held-back picture, on which the experiments 
 PENALTY = Penalty()
 BETAS = (-1.0, PENALTY.beta, 0.0, 1.0, 10.0)
 SMALL = replace(
-    PAPER, detector=partial(NoiseMapper, 16, 2), restorer=narrow_drunet, one_stage=narrow_drunet, crop=48
+    PAPER,
+    name="small",
+    detector=partial(NoiseMapper, 16, 2),
+    restorer=narrow_drunet,
+    one_stage=narrow_drunet,
+    crop=48,
 )
 NAMES = {"muon": "Muon", "adam": "Adam", "sgd": "SGD"}
 
@@ -77,7 +83,8 @@ class Laboratory:
         return [each[0, top : top + SIDE, left : left + SIDE] for each, (top, left) in pairs]
 
     def trained(self, trial: Trial) -> Path:
-        output = self.folder / "_".join(map(str, [self.recipe.crop, self.steps, *vars(trial).values()]))
+        settings = str((self.recipe.name, self.steps, *astuple(trial)))
+        output = self.folder / "_".join(re.findall(r"[\w.-]+", settings))
         if not (output / "losses.npy").exists():
             output.mkdir(parents=True, exist_ok=True)
             recipe = replace(
@@ -173,7 +180,9 @@ def optimisers(lab: Laboratory) -> None:
     panels: dict[str, dict[str, list[float]]] = {"Stage one": {}, "Stage two": {}}
     for optimiser, factor in (("adam", 1), ("adam", 10), ("sgd", 1), ("sgd", 0.1), ("muon", 1)):
         trials = [Trial(network, optimiser, rate_factor=factor) for network in ("detector", "restorer")]
-        row(NAMES[optimiser], f"{trials[0].rate:g}", lab.score(*trials))
+        failed = [trial.network for trial in trials if diverged(lab.losses(trial))]
+        result = f"the {' and '.join(failed)} diverged" if failed else lab.score(*trials)
+        row(NAMES[optimiser], f"{trials[0].rate:g}", result)
         for curves, trial in zip(panels.values(), trials, strict=True):
             curves[f"{NAMES[optimiser]}, {trial.rate:g}"] = lab.losses(trial)
     draw_curves(panels, lab.folder / "two-stage-curves.png")
@@ -183,8 +192,8 @@ def panel(lab: Laboratory) -> None:
     clean = np.rint(255 * color.rgb2gray(data.astronaut())).astype(np.uint8)[20:276, 150:470]
     noisy, _ = next(spoilt([clean]))
     figure = Figure((13, 5.7), dpi=100, layout="constrained")
-    with lab.model(Trial("detector", "adam"), Trial("restorer", "adam")) as small:
-        models = {"Shipped weights": None, f"Paper's recipe, {lab.steps} steps": small}
+    with lab.model(Trial("detector", beta=max(BETAS)), Trial("restorer")) as small:
+        models = {"Shipped weights": None, f"Published form, β = {max(BETAS):g}": small}
         for axes, (name, model) in zip(figure.subplots(2, 4), models.items(), strict=True):
             found = unspeck.detect_impulses(noisy, method="two-stage", model=model)
             result = unspeck.denoise(noisy, method="two-stage", model=model)

@@ -126,6 +126,12 @@ def test_the_papers_recipe_leaves_models_that_run_and_their_curves(run, tmp_path
         run(steps=1)
 
 
+def test_a_run_that_diverges_says_so_and_leaves_finite_weights(run, tmp_path, capsys):
+    run(["restorer"], recipe="paper", optimiser="sgd", steps=6, rate=1.0)
+    assert "training diverged" in "".join(capsys.readouterr())
+    assert all(each.isfinite().all() for each in read_weights(file_for(RESTORER, tmp_path)).values())
+
+
 def test_false_alarms_rise_with_beta(run, tmp_path):
     alarms = []
     for beta in (-1.0, 10.0):

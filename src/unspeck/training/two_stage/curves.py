@@ -7,9 +7,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 POINTS = 60
+RUNAWAY = 100  # times the first loss
 
 Curves = Mapping[str, Sequence[float]]
 """The loss at each step, by the name of the run."""
+
+
+def diverged(losses: Sequence[float]) -> bool:
+    return not losses[-1] < RUNAWAY * losses[0]
 
 
 def draw_curves(panels: Mapping[str, Curves], path: Path) -> None:
@@ -18,6 +23,9 @@ def draw_curves(panels: Mapping[str, Curves], path: Path) -> None:
         figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
     ):
         for name, losses in curves.items():
+            if diverged(losses) and len(curves) > 1:  # it would flatten the other curves
+                axes.plot([], [], label=f"{name}: diverged")
+                continue
             spans = np.array_split(np.arange(len(losses)), min(POINTS, len(losses)))
             means = [np.take(losses, span).mean() for span in spans]
             axes.plot([span.mean() + 1 for span in spans], means, marker="." * (len(spans) < 10), label=name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from unspeck.errors import UnspeckError
 from unspeck.training.optimiser import StepCuts
 from unspeck.training.trainer import Run, train_network
-from unspeck.training.two_stage.curves import draw_curves
+from unspeck.training.two_stage.curves import diverged, draw_curves
 from unspeck.training.two_stage.recipes import Recipe
 from unspeck.training.two_stage.stages import STAGES, Stage
 
@@ -37,4 +37,6 @@ def train_stage(stage: Stage, run: Run) -> list[float]:
         if losses:
             curves = {f"{recipe.name} recipe, {recipe.optimiser}": losses}
             draw_curves({stage.role: curves}, run.output / f"{stage.role}-loss.png")
+    if losses and diverged(losses):
+        run.log(f"{stage.role}: training diverged, so the best earlier weights were kept. Lower the rate.")
     return losses
