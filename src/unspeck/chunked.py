@@ -31,7 +31,7 @@ MARGIN = 384  # the graph is built before halos are known, and a mosaic's are tw
 def treated(stack: Stack, options: Options, dtype: np.dtype) -> da.Array:
     # Dask runs a task on each core, and these add no threads of their own.
     options, given = replace(options, threads=options.threads or 1, spares_memory=True), stack.pixels
-    task = {"dtype": dtype, "meta": np.empty((0,) * given.ndim, dtype), "token": f"unspeck-{options.goal}"}
+    task = {"dtype": dtype, "meta": np.empty((0,) * given.ndim, dtype)}
     if math.prod(given.shape[-3:]) <= LARGEST_PICTURE:
         function = partial(_treat_pictures, stack.mosaic, options, dtype)
         result = da.map_blocks(function, *_rechunked(stack, _whole_pictures(given)).arrays, **task)
@@ -96,9 +96,9 @@ def _measured(tiles: Stack, measure: Any) -> da.Array:
     shape, dimensions = tiles.pixels.shape[-3:], tiles.pixels.ndim
     task = {"dtype": object, "meta": np.empty((0,) * dimensions, object), "chunks": (1,) * dimensions}
     sample = partial(_sample, surveyed_regions(shape, tiles.mosaic), tiles.mosaic)
-    samples = da.map_blocks(sample, *tiles.arrays, token="unspeck-sample", **task)
+    samples = da.map_blocks(sample, *tiles.arrays, **task)
     gathered = samples.rechunk({dimensions - 2: -1, dimensions - 1: -1})
-    return da.map_blocks(partial(_measure, measure, shape), gathered, token="unspeck-measure", **task)
+    return da.map_blocks(partial(_measure, measure, shape), gathered, **task)
 
 
 def _treat_pictures(mosaic: bool, options: Options, dtype: np.dtype, *arrays: Any) -> NDArray:

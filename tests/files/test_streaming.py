@@ -3,6 +3,7 @@
 import errno
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import h5py
 import numpy as np
@@ -179,6 +180,14 @@ def test_a_full_disk_is_named_and_leaves_nothing(tmp_path, streaming, monkeypatc
     (outcome,) = run_batch(plan_jobs([tmp_path / "a.h5"], f"{tmp_path}/out/"), Clean())
     assert f"scratch file in {tmp_path / 'out'}: no space left" in outcome.error
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_too_little_room_is_found_before_the_work(tmp_path, monkeypatch):
+    hdf5(tmp_path / "a.h5", STACK)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1.5 * STACK.nbytes))
+    monkeypatch.setattr("unspeck.methods.auto.prepare", None)
+    (outcome,) = run_batch(plan_jobs([tmp_path / "a.h5"]), Clean())
+    assert "for scratch and output" in outcome.error
 
 
 def test_a_zarr_folder_is_one_input_and_one_output(tmp_path):

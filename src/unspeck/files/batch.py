@@ -144,8 +144,10 @@ def _compute(
     if isinstance(loaded, Outcome):
         return loaded
     job = loaded.job
-    workspace = Workspace(job.target.parent, loaded.files, advance and partial(advance, job.source))
     try:
+        is_copied = io.format_named_by(job.target) is loaded.image.format
+        size = job.source.stat().st_size if is_copied else 0
+        workspace = Workspace(job.target.parent, loaded.files, advance and partial(advance, job.source), size)
         return loaded, task.edit(loaded.image, loaded.chosen, workspace)
     except Exception as error:
         loaded.close()

@@ -11,6 +11,7 @@ import unspeck
 from unspeck import io
 from unspeck.arrays import Layout
 from unspeck.errors import UnspeckError
+from unspeck.files.failures import failure_of
 from unspeck.files.planning import plan_jobs
 from unspeck.files.tasks import Selection
 from unspeck.io.formats import JPEG
@@ -46,7 +47,10 @@ def make_defect_map(
 
 
 def _only_layer(image: io.ImageFile, selection: Selection) -> io.Layer:
-    image, chosen = selection.apply(image)
+    try:
+        image, chosen = selection.apply(image)
+    except UnspeckError as error:
+        raise UnspeckError(failure_of(image.path, error)) from None
     if len(chosen) != 1:
         raise UnspeckError(
             f"{image.path} holds {len(chosen)} images, and a map is of one: choose with --dataset."

@@ -1,5 +1,6 @@
 """Scratch files, in which the lazy arrays of a streamed file are computed once."""
 
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,6 +24,8 @@ class Workspace:
     files: ExitStack
     advance: Callable[[float], object] | None = None
     """Is told each share of the file's work as it is done."""
+    output_bytes: int = 0
+    """What must stay free for the output, where that is known."""
 
     def kept(self, array: Array, channel_axis: int | None, share: float = 0) -> Array:
         """Computes a lazy array, which is `share` of the work. The result is cheap to read in any order."""
@@ -31,6 +34,7 @@ class Workspace:
         planar = array if channel_axis is None else np.moveaxis(array, channel_axis, -3)
         with self._explained():
             self.folder.mkdir(parents=True, exist_ok=True)
+            self._check_room(planar.nbytes)
             # It has no name, so even a kill leaves nothing behind.
             stream = self.files.enter_context(tempfile.TemporaryFile(dir=self.folder))  # noqa: SIM115
         scratch = Samples(stream, 0, planar.shape, planar.dtype)
@@ -50,6 +54,15 @@ class Workspace:
         if not lazy.is_lazy(pixels) or suits_streaming(Layout.of(pixels.shape, axis).stacked(pixels)):
             return layer
         return replace(layer, pixels=self.kept(pixels, axis), alpha=self.kept(layer.alpha, None))
+
+    def _check_room(self, scratch_bytes: int) -> None:
+        """Now, and not after hours of work. Some network drives report no space at all."""
+        needed, free = scratch_bytes + self.output_bytes, shutil.disk_usage(self.folder).free
+        if 0 < free < needed:
+            raise UnspeckError(
+                f"It needs {needed / 1e6:,.0f} MB in {self.folder.absolute()} for scratch and output, "
+                f"and {free / 1e6:,.0f} MB are free."
+            )
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
