@@ -30,6 +30,7 @@ class Noise:
     dead: float = 0.0
     tracks: int = 0
     height: float | None = None  # median of what a hot pixel or track adds; None means half the range
+    spread: float = 1.2  # of the logarithm of hot pixels' heights
     clustering: float = 0.2  # the chance that a defect spreads to a neighbour
 
     def __post_init__(self) -> None:
@@ -84,13 +85,13 @@ def add_impulses(
         return rng.uniform(low, high, shape)
 
     if noise.hot or noise.tracks:
-        heights = _hot_pixels(shape, noise.hot, noise.clustering, rng)
+        heights = _hot_pixels(shape, noise.hot, noise, rng)
         for _ in range(noise.tracks):
             _draw_track(heights[rng.integers(len(heights))], rng)
         noisy += heights * (noise.height or (span[1] - span[0]) / 2)
         hit |= heights > 0
     if noise.dead:
-        dead = _hot_pixels(shape, noise.dead, noise.clustering, rng) > 0
+        dead = _hot_pixels(shape, noise.dead, noise, rng) > 0
         np.copyto(noisy, span[0], where=dead)
         hit |= dead
     if noise.density:
@@ -125,13 +126,13 @@ def _kernel_with_correlation(correlation: float) -> NDArray[np.float64]:
     return kernel / np.linalg.norm(kernel)
 
 
-def _hot_pixels(shape: tuple[int, ...], share: float, clustering: float, rng: np.random.Generator) -> Planes:
+def _hot_pixels(shape: tuple[int, ...], share: float, noise: Noise, rng: np.random.Generator) -> Planes:
     """Heavy-tailed heights with a median of 1, some in pairs and blocks."""
     heights = np.zeros(shape, np.float32)
-    count = rng.binomial(heights.size, share / (1 + clustering) ** 2)
+    count = rng.binomial(heights.size, share / (1 + noise.clustering) ** 2)
     channel, row, column = (rng.integers(size, size=count) for size in shape)
-    height = rng.lognormal(0, 1.2, count)
-    tall, wide = rng.random((2, count)) < clustering
+    height = rng.lognormal(0, noise.spread, count)
+    tall, wide = rng.random((2, count)) < noise.clustering
     for down, right, covered in ((1, 1, tall & wide), (1, 0, tall), (0, 1, wide), (0, 0, slice(None))):
         at = channel[covered], (row[covered] + down) % shape[1], (column[covered] + right) % shape[2]
         heights[at] = (height * rng.uniform(0.4, 1.4, count))[covered]

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import imagecodecs
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from unspeck.noise.profile import Grain, Impulses, Spot
-from unspeck.noise.simulate import Noise, Planes, add_grain, add_impulses
+from unspeck.noise.simulate import Noise, Planes, add_impulses
+from unspeck.training.grains import through_jpeg, with_grain
 from unspeck.training.pictures import Pictures
 from unspeck.training.scenes import log_uniform
 
@@ -43,6 +43,7 @@ class Mix:
     sensor_science: float = 0.5  # the chance of a scientific scene under sensor defects
     dense_hot: float = 0.4  # the chance that hot pixels are many
     faint: float = 0.12  # the chance of barely visible grain
+    compressed: float = 0.0  # the chance that a picture without grain has been through JPEG
     untold: float = 0.0  # the chance that the detector is not told the rates of impulses
 
 
@@ -72,7 +73,9 @@ def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Gen
     if from_sensor and rng.random() < 0.85:
         grain_kind = "shot" if rng.random() < 0.6 else "white"
     faint = rng.random() < (0.6 if from_sensor else mix.faint)
-    noisy, grains = _with_grain(clean, grain_kind, faint, rng)
+    if grain_kind == "none" and rng.random() < mix.compressed:
+        clean = through_jpeg(clean, rng)
+    noisy, grains = with_grain(clean, grain_kind, faint, rng)
     sigma = float(np.mean([grain.sigma_at(clean.mean()) for grain in grains]))
 
     eight_bit = rng.random() < (0.15 if from_sensor else 0.35 if kind == "none" and sigma else 0.85)
@@ -115,43 +118,6 @@ def _pick(shares: GrainShares | ImpulseShares, rng: Generator) -> str:
     return shares._fields[int(np.searchsorted(np.cumsum(shares), rng.random() * sum(shares), "right"))]
 
 
-def _with_grain(clean: Planes, kind: str, faint: bool, rng: Generator) -> tuple[Planes, list[Grain]]:
-    if kind == "none":
-        return clean, [Grain()] * len(clean)
-    if kind == "camera":
-        return _through_camera(clean, rng)
-    sigma = log_uniform(rng, 0.3, 8) if faint else 5 + 58 * rng.random() ** 1.5
-    noise = Noise(sigma=sigma)
-    if kind == "shot":
-        read_share = rng.choice([0, rng.random() ** 2], p=[0.25, 0.75])
-        sigma *= 1.5 if rng.random() < 0.1 else 0.6
-        gain = sigma**2 * (1 - read_share) / max(float(clean.mean()), 10)
-        noise = Noise(sigma=sigma * read_share**0.5, gain=gain, correlation=rng.choice([0, 0, 0.25]))
-    grain = Grain(noise.sigma**2, noise.gain)
-    noisy = add_grain(clean, noise, rng)
-    return noisy, [replace(grain, correlation=_correlation(noisy - clean) if noise.correlation else 0)] * len(
-        clean
-    )
-
-
-def _through_camera(clean: Planes, rng: Generator) -> tuple[Planes, list[Grain]]:
-    """Grain as demosaicing and JPEG leave it: smeared over neighbours, and more so in colour."""
-    sigma = log_uniform(rng, 1.5, 20)
-    luma = Noise(sigma=sigma, correlation=rng.uniform(0.1, 0.75), channel_correlation=rng.uniform(0.5, 1))
-    chroma = Noise(sigma=sigma * rng.uniform(0, 0.9) * (len(clean) > 1), correlation=rng.uniform(0.7, 0.95))
-    noisy = add_grain(add_grain(clean, luma, rng), chroma, rng)
-    if rng.random() < 0.5:
-        pixels = np.clip(np.rint(noisy), 0, 255).astype(np.uint8).transpose(1, 2, 0)
-        jpeg = imagecodecs.jpeg8_encode(pixels.squeeze().copy(), level=int(rng.integers(88, 99)))
-        noisy = np.atleast_3d(imagecodecs.jpeg8_decode(jpeg)).transpose(2, 0, 1).astype(np.float32)
-    residues = noisy - clean
-    return noisy, [Grain(float(np.mean(each**2)), correlation=_correlation(each)) for each in residues]
-
-
-def _correlation(residue: Planes) -> float:
-    return max(float(np.mean(residue[..., 1:] * residue[..., :-1]) / (np.mean(residue**2) + 1e-9)), 0)
-
-
 def _impulse_recipes(kind: str, sigma: float, mix: Mix, rng: Generator) -> list[Noise]:
     sparse = rng.random() < mix.sparse
     if kind in ("none", "holes"):
@@ -166,6 +132,7 @@ def _impulse_recipes(kind: str, sigma: float, mix: Mix, rng: Generator) -> list[
                 dead=log_uniform(rng, 0.0005, 0.01) * (rng.random() < 0.3),
                 tracks=int(rng.choice([0, 0, 1, 2, 4])),
                 height=max(sigma, 0.5) * log_uniform(rng, 3, 200),
+                spread=rng.uniform(0.8, 2.2),
                 clustering=rng.uniform(0, 0.5),
                 whole_pixels=whole_pixels,
             )

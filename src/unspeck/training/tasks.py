@@ -155,7 +155,9 @@ _SIEVE_MIX = Mix(
     sensor_science=0.7,
     dense_hot=0,
 )
-_METER_MIX = Mix(GrainShares(18, 50, 16, 16), ImpulseShares(58, 19, 4, 10, 4, 5, 0), sparse=0.1, faint=0.3)
+_METER_MIX = Mix(
+    GrainShares(20, 40, 18, 22), ImpulseShares(60, 17, 4, 10, 4, 5, 0), sparse=0.1, faint=0.3, compressed=0.5
+)
 _FILL_MIX = Mix(
     GrainShares(97, 3, 0, 0),
     ImpulseShares(0, 55, 10, 26, 2, 4, 3),
@@ -163,7 +165,7 @@ _FILL_MIX = Mix(
     science=0.02,
     sensor_science=0.8,
 )
-_GRAIN_IMPULSES = ImpulseShares(68, 19, 2, 4, 3, 3, 1)
+_GRAIN_IMPULSES = ImpulseShares(64, 17, 2, 5, 6, 5, 1)
 
 TASKS: dict[str, Task] = {
     task.role: task
@@ -191,7 +193,7 @@ TASKS: dict[str, Task] = {
         Metering(role="meter", mix=_METER_MIX, share=0.05, crop=32, batch=32, alignment=4),
         Restoration(
             role="grain-grey",
-            mix=Mix(GrainShares(0, 80, 13, 7), _GRAIN_IMPULSES, sparse=0.1, science=0.03),
+            mix=Mix(GrainShares(0, 76, 18, 6), _GRAIN_IMPULSES, sparse=0.1, science=0.03),
             share=0.3,
             removes_grain=True,
         ),
