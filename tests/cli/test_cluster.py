@@ -56,7 +56,7 @@ def test_a_worker_loads_each_network_once_and_adds_no_threads(client, run, frame
         from unspeck.runtime import sessions
 
         engine.available_cores, engine.ThreadPoolExecutor = lambda: 4, None
-        sessions._load.cache_clear()
+        sessions._slot.cache_clear()
         sessions.opened, open_network = [], sessions.open_network
         sessions.open_network = lambda *given: sessions.opened.append(given[1]) or open_network(*given)
 

@@ -1,8 +1,12 @@
 """Choosing a device and a number of threads. ONNX Runtime's GPU build is played by its CPU build."""
 
+import os
+import shutil
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -36,7 +40,7 @@ def install(monkeypatch):
         monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
         return asked
 
-    caches = devices._obstacle, sessions._load
+    caches = devices._obstacle, sessions._slot
     for cache in caches:
         cache.cache_clear()
     yield install
@@ -72,6 +76,15 @@ def test_threads_that_start_together_load_a_network_once(install):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(sessions.Networks().for_role, ["meter"] * 4))
     assert len(asked) == 1
+
+
+def test_a_replaced_model_file_lets_go_of_its_old_session(tmp_path):
+    path = Path(shutil.copy(sessions.Networks().for_role("meter").path, tmp_path))
+    old = weakref.ref(sessions.load_network(path))
+    assert old() is sessions.load_network(path)
+    os.utime(path, (0, 0))
+    sessions.load_network(path)
+    assert old() is None
 
 
 @pytest.mark.parametrize("threads", [1, 2])

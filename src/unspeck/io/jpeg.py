@@ -109,7 +109,7 @@ def _pixels_of(picture: Image.Image) -> np.ndarray:
     width, height = picture.size
     pixels = np.empty((height, width, len(picture.getbands())), np.uint8)
     for rows, _ in lazy.blocks((height, width), (1, width)):
-        pixels[rows] = np.atleast_3d(picture.crop((0, rows.start, width, rows.stop)))
+        pixels[rows] = np.atleast_3d(np.asarray(picture.crop((0, rows.start, width, rows.stop))))
     return pixels[..., 0] if pixels.shape[-1] == 1 else pixels
 
 

@@ -61,7 +61,7 @@ def load_network(path: Path, device: str = "cpu") -> Network:
     try:
         status = path.stat()
         with _loading:
-            return _load(path.resolve(), resolved(device), status.st_mtime_ns, status.st_size)
+            return _load(path.resolve(), resolved(device), (status.st_mtime_ns, status.st_size))
     except OSError as error:
         raise UnspeckError(f"The model {path} cannot be read: {error.strerror}.") from error
 
@@ -86,6 +86,14 @@ class Networks:
         return load_network(file_for(role, SHIPPED), self.device)
 
 
+def _load(path: Path, device: str, version: tuple[int, int]) -> Network:
+    loaded = _slot(path, device)
+    if version not in loaded:
+        loaded.clear()  # a replaced file's session would keep its buffers, of hundreds of megabytes
+        loaded[version] = open_network(path.read_bytes(), path, device)
+    return loaded[version]
+
+
 @lru_cache(maxsize=32)
-def _load(path: Path, device: str, *_version: int) -> Network:
-    return open_network(path.read_bytes(), path, device)
+def _slot(path: Path, device: str) -> dict[tuple[int, int], Network]:
+    return {}
