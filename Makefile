@@ -22,6 +22,7 @@ bench: .venv/installed-bench
 	$(BIN)/python benchmarks/scans.py $(DATA)
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/files.py
+	$(BIN)/python benchmarks/large.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -48,7 +48,7 @@ class Survey:
 
     @cached_property
     def graded(self) -> bool:
-        """Whether neighbouring values are shades of each other, unlike black and white or a flat field's dots."""
+        """Whether neighbouring values are shades of each other, unlike a flat field and its dots."""
         levels = len(self.histogram[0])
         return levels > 3 or (levels == 3 and bool(np.isclose(self.step * self.units.span, 1)))
 

@@ -30,7 +30,9 @@ def denoise(
             "Grain goes by default, except from files with variance planes.",
         ),
     ] = None,
-    method: Annotated[str, Option(metavar="NAME", help="auto, two-stage or sparse.")] = "auto",
+    method: Annotated[
+        str, Option(metavar="NAME", help="auto, two-stage, sparse or sparse-published.")
+    ] = "auto",
     sigma: Annotated[
         float | None, Option(help="Known noise level, in the image's units. Estimated if left out.")
     ] = None,

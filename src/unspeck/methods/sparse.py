@@ -35,6 +35,8 @@ def check(options: Options) -> None:
         raise UnspeckError(f"The {options.method} method finds no impulses: use the default method, 'auto'.")
     if options.polarity != "both":
         raise UnspeckError(f"The {options.method} method removes no impulses, so it takes no polarity.")
+    if options.device.startswith("cuda"):
+        raise UnspeckError(f"The {options.method} method has no network, so it runs on the CPU only.")
     load_basis(options.model)
 
 

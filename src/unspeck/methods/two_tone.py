@@ -20,5 +20,5 @@ class TwoToneTreatment:
     def apply(self, tile: Tile) -> Repair:
         looks_light = self.specks.is_light(bridge_holes(tile)[0])
         light = self.specks.restored(looks_light)
-        dark_tone, light_tone = np.float32(self.specks.tones)
-        return Repair(np.where(light, light_tone, dark_tone), light != looks_light, everywhere=False)
+        tones = np.array(self.specks.tones, np.float32)
+        return Repair(np.where(light, tones[1], tones[0]), light != looks_light, everywhere=False)

@@ -60,7 +60,7 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
     ceiling = photon_ceiling(survey)
     countable = survey.pixel_count >= FEWEST_PIXELS
     impulses = Impulses(find_spots(survey) if countable else (), counted=False)
-    values, unknown = (each.reshape(-1, *each.shape[2:]) for each in (survey.values, survey.unknown))
+    values, unknown = np.concatenate(survey.values), np.concatenate(survey.unknown)
     ordinary = ~unknown & (impulses.spot_map(values) == 0)
     others = values[ordinary]
     span = 1.05 * Units.of(others).span if others.size and np.ptp(others) else 1.0
@@ -77,7 +77,7 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
 
     nothing_suspect = not impulses.spots and untold.max() < 0.5  # which saves a second pass
     doubt = unknown.astype(np.float32) if nothing_suspect else detection.doubt(values, unknown)
-    known = max(np.count_nonzero(~unknown), 1)
+    known = int(np.count_nonzero(~unknown)) or 1
     spots = tuple(
         replace(
             spot, density=min(float(doubt[~unknown & spot.holds(values)].sum()) / known, 1.1 * spot.density)

@@ -30,7 +30,7 @@ class Sifting:
     threshold = 0.5
 
     def doubt(self, planes: NDArray[np.float32], unknown: Flags | None) -> NDArray[np.float32]:
-        """0 or 1 for each sample of (channels, rows, columns), since a part of a huge hit would still show."""
+        """0 or 1 for each sample of (channels, rows, columns), since a part of a huge hit would show."""
         if self.mostly_smooth:
             logits = np.full(planes.shape, -np.inf, np.float32)
             run_around(self.logits, _beside(_beside(self.sharp(planes))), logits, planes=planes)

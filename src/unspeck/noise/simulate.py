@@ -146,7 +146,7 @@ def _draw_track(heights: Planes, rng: np.random.Generator) -> None:
     path = np.cumsum([np.sin(heading), np.cos(heading)], axis=1) / 4 + rng.uniform(0, heights.shape)[:, None]
     charge = rng.lognormal(0, 0.8) * rng.lognormal(0, rng.uniform(0.1, 0.7), steps) / 2
     # It diffuses more from deep in the silicon, so a track widens towards one end.
-    diffusion = np.linspace(*rng.uniform(0.05, 0.55, 2), steps)[:, None]
+    diffusion = np.linspace(rng.uniform(0.05, 0.55), rng.uniform(0.05, 0.55), steps)[:, None]
     reached = np.floor(path).astype(int)[..., None] + np.arange(-2, 3)
     from_path = reached - path[..., None]
     down, across = special.ndtr((from_path + 1) / diffusion) - special.ndtr(from_path / diffusion)

@@ -39,7 +39,7 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
     levels, counts = survey.histogram
     if len(levels) < 2:
         return ()
-    values, known = (each.reshape(-1, *each.shape[2:]) for each in (survey.values, ~survey.unknown))
+    values, known = np.concatenate(survey.values), np.concatenate(~survey.unknown)
     if len(values) > 2 * PATCHES:
         values, known = values[::2], known[::2]
     low, high = levels[np.searchsorted(np.cumsum(counts), np.array([0.0005, 0.9995]) * counts.sum())]
@@ -138,7 +138,7 @@ def _density(planes: _Planes, candidate: Range, inside: Flags, informative: Flag
 
     witnesses = _witnesses(nearest[usable], _inner(inside)[usable])
     found = np.count_nonzero(_inner(inside)[usable][witnesses])
-    density = found / max(np.count_nonzero(witnesses), 1)
+    density = float(found / (np.count_nonzero(witnesses) or 1))
     rivals = _inner(gaps)[usable][witnesses]
     return density if found >= FEWEST_STRAYS and density > _explained(planes, candidate, rivals) else 0.0
 

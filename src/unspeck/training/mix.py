@@ -1,7 +1,7 @@
 """The noise that each network trains on. Everything here is in 0-255."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -48,19 +48,19 @@ class Mix:
 
 
 class Sample(NamedTuple):
-    """One crop, or a batch of them."""
+    """One crop as arrays, or a batch of them as tensors."""
 
-    clean: NDArray
-    noisy: NDArray
-    bad: NDArray
-    known: NDArray  # whether `bad` is given, so that no detector runs
-    grain: NDArray  # Grain.vector() for each channel
-    measured_grain: NDArray  # the same, with the errors of a blind estimate
-    spots: NDArray
-    rates: NDArray
-    span: NDArray
-    unlisted: NDArray  # the share of samples that are impulses outside the spots
-    typical_error: NDArray  # about the mean squared error that a good restorer leaves
+    clean: Any
+    noisy: Any
+    bad: Any
+    known: Any  # whether `bad` is given, so that no detector runs
+    grain: Any  # Grain.vector() for each channel
+    measured_grain: Any  # the same, with the errors of a blind estimate
+    spots: Any
+    rates: Any
+    span: Any
+    unlisted: Any  # the share of samples that are impulses outside the spots
+    typical_error: Any  # about the mean squared error that a good restorer leaves
 
 
 def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Generator) -> Sample:
@@ -142,11 +142,10 @@ def _impulse_recipes(kind: str, sigma: float, mix: Mix, rng: Generator) -> list[
         most *= 0.7 if sigma and rng.random() < 0.8 else 1
         return log_uniform(rng, 0.001, 0.05) if sparse else 0.03 + (most - 0.03) * rng.random() ** 1.35
 
-    values = [(0, 255), (rng.integers(0, 45), rng.integers(210, 256)), rng.integers(0, 256, 2)][
-        rng.choice(3, p=[0.35, 0.45, 0.2])
-    ]
+    pairs = np.array([(0, 255), (rng.integers(0, 45), rng.integers(210, 256)), rng.integers(0, 256, 2)])
+    values = pairs[rng.choice(3, p=[0.35, 0.45, 0.2])]
     if rng.random() < 0.12:
-        values = (rng.choice(values),)
+        values = rng.choice(values, 1)
     fixed = Noise(density=density(0.96), values=tuple(map(float, values)), whole_pixels=whole_pixels)
     random = Noise(density=density(0.62), whole_pixels=whole_pixels)
     return {
@@ -161,7 +160,8 @@ def _holes(shape: tuple[int, ...], rng: Generator) -> NDArray[np.bool_]:
     """Blocks, rows and columns."""
     holes = np.zeros(shape, bool)
     for _ in range(rng.integers(3, 12)):
-        rows, columns = rng.permutation([rng.integers(1, 4), rng.choice([rng.integers(2, 12), shape[1]])])
+        length = int(rng.integers(2, 12)) if rng.random() < 0.5 else shape[1]
+        rows, columns = rng.permutation([int(rng.integers(1, 4)), length])
         top, left = rng.integers(shape[1] - rows + 1), rng.integers(shape[2] - columns + 1)
         holes[:, top : top + rows, left : left + columns] = True
     return holes
