@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from unspeck.frames import Flags, Survey
 from unspeck.noise.content import photon_ceiling
-from unspeck.noise.profile import RAREST, Impulses
+from unspeck.noise.profile import RAREST, Impulses, Spot
 from unspeck.noise.spots import find_spots
 from unspeck.runtime.sessions import Networks
 from unspeck.units import Units
@@ -75,7 +75,7 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
         rate = _checked_by_far_values(rate, survey, values, ordinary)
     detection = replace(detection, impulses=Impulses(impulses.spots, rate * bright, rate * (1 - bright)))
 
-    nothing_suspect = not impulses.spots and untold.max() < 0.5  # which saves a second pass
+    nothing_suspect = not impulses.spots and untold.max() < 0.3  # which saves a second pass
     doubt = unknown.astype(np.float32) if nothing_suspect else detection.doubt(values, unknown)
     known = int(np.count_nonzero(~unknown)) or 1
     spots = tuple(
@@ -84,8 +84,21 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
         )
         for spot in impulses.spots
     )
+    spots += _repeated_values(values[ordinary & (doubt > 0.5) & countable], known, survey.step)
+    spots = tuple(sorted(spots, key=lambda spot: spot.low))
     detection = replace(detection, impulses=replace(detection.impulses, spots=spots))
     return _with_caution(detection, countable * doubt[ordinary], known), doubt.reshape(survey.values.shape)
+
+
+def _repeated_values(suspects: NDArray[np.float32], samples: int, step: float) -> tuple[Spot, ...]:
+    """Favoured values too rare for `find_spots`, which show as the same value in several suspects."""
+    levels, counts = np.unique(suspects, return_counts=True)
+    margin = max(min(step, 1 / 256) / 2, 1e-6)
+    return tuple(
+        Spot(level - margin, level + margin, count / samples)
+        for level, count in zip(levels.tolist(), counts.tolist(), strict=True)
+        if count >= max(3, 0.2 * len(suspects))
+    )
 
 
 def _rate_in_plain_places(doubt: NDArray[np.float32]) -> float:

@@ -11,7 +11,7 @@ from unspeck.noise.profile import Grain, Impulses
 from unspeck.runtime.sessions import Networks
 from unspeck.runtime.windows import CELL, marked_cells, run_around
 
-CAUTION = 1.0  # taken from the logits, since defects are rarer in use than in training
+CAUTION = 2.0  # taken from the logits, since defects are rarer in use than in training
 RIM_CAUTION = -1.0  # beside a defect, its faint rim would spoil the fill
 SHARP = 4.7  # in sigmas from the mean of four neighbours; a defect has a sample at least this sharp
 FEW_CELLS = 0.08  # below this share of sharp cells, sifting around each costs less than sifting the frame
