@@ -1,6 +1,7 @@
 """How well Tesseract reads speckled pages once cleaned: `python benchmarks/scans.py DATA`.
 
 The pages come with no transcript, so each reading is scored against the reading of the original.
+That is stricter than comparing accuracies, since it also counts errors that merely differ.
 """
 
 import io

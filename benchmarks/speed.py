@@ -67,6 +67,7 @@ def main() -> None:
         ("denoise", SMALL, 1, "grain", "DRUNet graph", 30),
         ("denoise", LARGE, 1, "grain", "OpenCV NL-means", 1),
         ("denoise sparse", SMALL, 1, "grain", "BM3D", 10),
+        ("denoise two-stage", SMALL, 1, "impulses", "DRUNet graph", 10),
         ("remove_impulses", LARGE, 1, "sparse defects", "astroscrappy", 4),
     ]
     print(
