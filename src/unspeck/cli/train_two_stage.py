@@ -14,43 +14,37 @@ if TYPE_CHECKING:
     from unspeck.training.trainer import Run
     from unspeck.training.two_stage.recipes import Recipe
 
-_PANEL = "For --method two-stage"
 
 RecipeName = Annotated[
     str | None,
     Option(
         "--recipe",
         metavar="NAME",
-        help="compact (the default) is that of the shipped weights; paper has the full-size networks.",
-        rich_help_panel=_PANEL,
+        help="For two-stage: compact (the default, as shipped) or paper (full-size networks).",
     ),
 ]
 Optimiser = Annotated[
     str | None,
-    Option(metavar="NAME", help="muon, adam or sgd; the recipe's by default.", rich_help_panel=_PANEL),
+    Option(metavar="NAME", help="For two-stage: muon, adam or sgd; the recipe's by default."),
 ]
 Epochs = Annotated[
     int | None,
-    Option(min=1, help="In place of --minutes. An epoch is one crop for each image.", rich_help_panel=_PANEL),
+    Option(min=1, help="For two-stage: in place of --minutes. An epoch is one crop for each image."),
 ]
 Alpha = Annotated[
     float | None,
-    Option(help="The detector's weight on clean pixels; 1.1 by default.", rich_help_panel=_PANEL),
+    Option(help="For two-stage: the detector's weight on clean pixels; 1.1 by default."),
 ]
 Beta = Annotated[
     float | None,
-    Option(help="Added to that weight on noise pixels; -0.1 by default.", rich_help_panel=_PANEL),
+    Option(help="For two-stage: added to that weight on noise pixels; -0.1 by default."),
 ]
 Density = Annotated[
-    float | None, Option(help="Train on this one density, not on 0.05 to 0.5.", rich_help_panel=_PANEL)
+    float | None, Option(help="For two-stage: train on this one density, not on 0.05 to 0.5.")
 ]
 Values = Annotated[
     str | None,
-    Option(
-        metavar="A,B",
-        help="Train on these two values, such as 16,239, not on a range.",
-        rich_help_panel=_PANEL,
-    ),
+    Option(metavar="A,B", help="For two-stage: train on these two values, such as 16,239, not on a range."),
 ]
 
 
