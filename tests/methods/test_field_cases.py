@@ -159,3 +159,12 @@ def test_a_bias_frame_of_few_levels_has_no_impulses(sigma):
     assert not unspeck.detect_impulses(frame).any()
     frame[80, 80] += 100
     assert np.argwhere(unspeck.detect_impulses(frame)).tolist() == [[80, 80]]
+
+
+@pytest.mark.parametrize(("dtype", "sigma"), [(np.uint8, 1.8), (np.uint8, 6), (np.float32, 2)])
+def test_a_wire_in_a_photograph_is_no_cosmic_ray(dtype, sigma):
+    scene = data.camera()[::2, ::2].copy()
+    wire = np.arange(130, 160), np.arange(25, 55)
+    scene[wire] += np.linspace(150, 60, 30).astype(np.uint8)
+    noisy = unspeck.add_noise(scene.astype(dtype), sigma=sigma, seed=0)
+    assert not unspeck.detect_impulses(noisy)[wire].any()

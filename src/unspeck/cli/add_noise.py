@@ -44,7 +44,7 @@ def add_noise(
     task = AddNoise(
         sigma=sigma,
         density=density,
-        values=_parsed_values(values),
+        values=parsed_values(values),
         jitter=jitter,
         whole_pixels=whole_pixels,
         gain=gain,
@@ -68,7 +68,7 @@ def add_noise(
     show_outcomes(run_batch(jobs, task), len(jobs), as_json=as_json)
 
 
-def _parsed_values(text: str | None) -> tuple[float, ...] | None:
+def parsed_values(text: str | None) -> tuple[float, ...] | None:
     if text is None:
         return None
     try:

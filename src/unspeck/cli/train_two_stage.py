@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from unspeck.cli.add_noise import _parsed_values
+from unspeck.cli.add_noise import parsed_values
 from unspeck.errors import UnspeckError
 
 if TYPE_CHECKING:
@@ -96,5 +96,5 @@ class Choices:
         usual = recipe.penalty
         alpha = usual.alpha if self.alpha is None else self.alpha
         penalty = Penalty(alpha, usual.beta if self.beta is None else self.beta)
-        noise = SaltAndPepper(self.density, _parsed_values(self.values))
+        noise = SaltAndPepper(self.density, parsed_values(self.values))
         return replace(recipe, optimiser=optimiser, penalty=penalty, noise=noise)

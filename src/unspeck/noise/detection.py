@@ -87,7 +87,8 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
     spots += _repeated_values(values[ordinary & (doubt > 0.5) & countable], known, survey.step)
     spots = tuple(sorted(spots, key=lambda spot: spot.low))
     detection = replace(detection, impulses=replace(detection.impulses, spots=spots))
-    return _with_caution(detection, countable * doubt[ordinary], known), doubt.reshape(survey.values.shape)
+    plain = _plainer_half(values) & ordinary
+    return _with_caution(detection, countable * doubt[plain]), doubt.reshape(survey.values.shape)
 
 
 def _repeated_values(suspects: NDArray[np.float32], samples: int, step: float) -> tuple[Spot, ...]:
@@ -137,7 +138,14 @@ def bright_share(planes: NDArray, doubt: NDArray) -> float:
     return float((blame[brighter].sum() + 0.5) / (blame.sum() + 1))
 
 
-def _with_caution(detection: Detection, doubt: NDArray[np.float32], samples: int) -> Detection:
+def _plainer_half(planes: NDArray[np.float32]) -> Flags:
+    """Glints in grass or on water pass for impulses, but impulses would fall on the plain patches too."""
+    steps = np.abs(np.diff(planes[:, ::4], axis=2))
+    roughness = np.minimum(steps[..., 2:], steps[..., :-2]).mean((1, 2))  # which a lone dot does not raise
+    return (roughness <= np.median(roughness))[:, None, None]
+
+
+def _with_caution(detection: Detection, doubt: NDArray[np.float32]) -> Detection:
     """Counts rare impulses by expectation-maximisation, below the lowest rate that can be told."""
     impulses = detection.impulses
     told = float(impulses.rates().sum())
@@ -146,7 +154,7 @@ def _with_caution(detection: Detection, doubt: NDArray[np.float32], samples: int
     suspects, rate = doubt[doubt > 0.02].astype(np.float64), told
     for _ in range(20):
         odds = suspects * rate / told
-        rate = max(float((odds / (odds + 1 - suspects)).sum()) / samples, LEAST_RATE)
+        rate = max(float((odds / (odds + 1 - suspects)).sum()) / max(doubt.size, 1), LEAST_RATE)
     bright = (impulses.bright + 1e-9) / (impulses.bright + impulses.dark + 2e-9)
     impulses = replace(impulses, bright=rate * bright, dark=rate * (1 - bright))
     return replace(detection, impulses=impulses, caution=max(float(np.log(told / rate)), 0))

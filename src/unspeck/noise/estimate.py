@@ -49,9 +49,10 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
         np.sqrt(np.mean([each.sigma_at(mean) ** 2 for each, mean in zip(grains, means, strict=True)]))
     )
     smeared = np.mean([grain.correlation for grain in grains]) > SMEARED
-    few_impulses = detection.impulses.density < MANY
     share = _share_that_is_noise(survey, sigma, bool(smeared), detection.impulses.density)
-    if share == 1 and few_impulses and not smeared and all(grain.variance for grain in grains):
+    plainly_grain = sigma >= TEXTURE * survey.step if is_finished_photograph(survey) else share > 0
+    white = not smeared and all(grain.variance for grain in grains)
+    if plainly_grain and white and detection.impulses.density < MANY:
         return Measurement(sifting_for(survey, detection, grains), grains, sigma, share)
     return Measurement(detection, grains, sigma, share)
 

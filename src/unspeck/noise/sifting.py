@@ -3,16 +3,23 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from unspeck.frames import Flags, Survey
+from unspeck.noise.content import is_finished_photograph
 from unspeck.noise.detection import Detection, bright_share
 from unspeck.noise.profile import Grain, Impulses
 from unspeck.runtime.sessions import Networks
 from unspeck.runtime.windows import CELL, marked_cells, run_around
 
-CAUTION = 2.0  # taken from the logits, since defects are rarer in use than in training
-RIM_CAUTION = -1.0  # beside a defect, its faint rim would spoil the fill
+CAUTION = 1.0  # taken from the logits, since defects are rarer in use than in training
+RIM_CAUTION = -1.0  # beside a track or cluster
+FRINGE_CAUTION = -4.0  # above it, a sample beside a track would spoil the fill
+DISTRUSTED = np.float32(0.98)  # such a sample is neither replaced nor used
+PICTURE_CAUTION = 3.5
+LARGEST_DOT = 4  # samples
+THIN_LINES = 5e-5  # as a share of the samples
 SHARP = 4.7  # in sigmas from the mean of four neighbours; a defect has a sample at least this sharp
 FEW_CELLS = 0.08  # below this share of sharp cells, sifting around each costs less than sifting the frame
 
@@ -26,18 +33,29 @@ class Sifting:
     grains: tuple[Grain, ...]
     networks: Networks
     mostly_smooth: bool = False
+    sharp_picture: bool = False  # in which a thin bright line is a wire or a whisker, and no cosmic ray
 
-    threshold = 0.5
+    threshold = 0.99
 
     def doubt(self, planes: NDArray[np.float32], unknown: Flags | None) -> NDArray[np.float32]:
-        """0 or 1 for each sample of (channels, rows, columns), since a part of a huge hit would show."""
+        """For (channels, rows, columns). It is all or nothing, since a part of a huge hit would show."""
         if self.mostly_smooth:
             logits = np.full(planes.shape, -np.inf, np.float32)
-            run_around(self.logits, _beside(_beside(self.sharp(planes))), logits, planes=planes)
+            run_around(self.logits, _widened(self.sharp(planes)), logits, planes=planes)
         else:
             logits = self.logits(planes)
-        found = _defects(logits)
-        return (found if unknown is None else found | unknown).astype(np.float32)
+        found = self.defects(logits)
+        doubt = DISTRUSTED * ((logits > FRINGE_CAUTION) & (_count_nearby(found) > 1))
+        doubt[found if unknown is None else found | unknown] = 1
+        return doubt
+
+    def defects(self, logits: NDArray[np.float32]) -> Flags:
+        suspects, plain = logits > RIM_CAUTION, logits > (PICTURE_CAUTION if self.sharp_picture else CAUTION)
+        if self.sharp_picture:
+            padded = np.pad(suspects, [(0, 0)] * (logits.ndim - 2) + [(4, 4)] * 2)
+            plain[plain] = sliding_window_view(padded, (9, 9), (-2, -1))[plain].sum((1, 2)) <= LARGEST_DOT
+        beside = _count_nearby(plain)
+        return ((beside > 0) & (logits > 0)) | ((beside > 1) & suspects)
 
     def logits(self, planes: NDArray[np.float32]) -> NDArray[np.float32]:
         """For (..., channels, rows, columns)."""
@@ -65,15 +83,18 @@ class Sifting:
 def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...]) -> Sifting:
     # A plain frame does not show its gain, but whole counts bring at least one photon's noise each.
     grains = tuple(each if each.gain else replace(each, gain=survey.step, origin=0.0) for each in grains)
-    sifting = Sifting(detection.impulses, detection.span, grains, detection.networks)
+    sharp_picture = is_finished_photograph(survey) or _has_thin_dark_lines(survey, grains)
+    sifting = Sifting(
+        detection.impulses, detection.span, grains, detection.networks, sharp_picture=sharp_picture
+    )
     sharp = sifting.sharp(survey.values)
-    sharp_cells = len(marked_cells(_beside(_beside(np.hstack(list(sharp)))))[0])
+    sharp_cells = len(marked_cells(_widened(np.hstack(list(sharp))))[0])
     sifting = replace(sifting, mostly_smooth=sharp_cells * CELL**2 < FEW_CELLS * sharp[:, 0].size)
 
     rate, bright = 0.0, 0.5
     if (suspect := sharp.any((1, 2, 3))).any():
         patches, known = survey.values[suspect], ~survey.unknown[suspect]
-        found = _defects(sifting.logits(patches)) & known & (detection.impulses.spot_map(patches) == 0)
+        found = sifting.defects(sifting.logits(patches)) & known & (detection.impulses.spot_map(patches) == 0)
         rate = np.count_nonzero(found) / np.count_nonzero(~survey.unknown)
         bright = bright_share(*(np.concatenate(each, dtype=np.float32) for each in (patches, found)))
     return replace(
@@ -81,15 +102,29 @@ def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...])
     )
 
 
-def _defects(logits: NDArray[np.float32]) -> Flags:
-    return _beside(logits > CAUTION) & (logits > RIM_CAUTION)
+def _has_thin_dark_lines(survey: Survey, grains: tuple[Grain, ...]) -> bool:
+    """Photographs do, while stars, spectra and fluorescence are bright detail that the optics blur."""
+    dim = float(np.quantile(survey.values[::4], 0.75))  # above it, shot noise may be far more than measured
+    least_depth = SHARP * np.array([each.sigma_at(dim) for each in grains], np.float32)[:, None, None]
+    found = []
+    for planes in (survey.values, survey.values.swapaxes(2, 3)):
+        middle = planes[..., 1:-1]
+        dark = (np.minimum(planes[..., :-2], planes[..., 2:]) - middle > least_depth) & (middle < dim)
+        found.append(int(np.count_nonzero(dark[:, :, 1:] & dark[:, :, :-1])))
+    return min(found) > THIN_LINES * survey.values.size  # both ways, which a bad column is not
 
 
-def _beside(flags: Flags) -> Flags:
-    """The flagged samples and their eight neighbours."""
+def _count_nearby(flags: Flags) -> NDArray[np.uint8]:
+    """How many of each sample and its eight neighbours are flagged."""
+    counts = flags.view(np.uint8)
     for axis in (-1, -2):
-        lines, flags = flags.swapaxes(axis, 0), flags.copy()
-        grown = flags.swapaxes(axis, 0)
-        grown[1:] |= lines[:-1]
-        grown[:-1] |= lines[1:]
-    return flags
+        lines, counts = counts.swapaxes(axis, 0), counts.copy()
+        summed = counts.swapaxes(axis, 0)
+        summed[1:] += lines[:-1]
+        summed[:-1] += lines[1:]
+    return counts
+
+
+def _widened(flags: Flags) -> Flags:
+    """By two samples, so that a defect's smooth end is sifted too."""
+    return _count_nearby(_count_nearby(flags) > 0) > 0

@@ -17,7 +17,7 @@ class ModelCard:
     """The metadata of an ONNX model file."""
 
     role: str
-    receptive_field: int  # how many pixels away an input can still change an output
+    receptive_field: int  # how many pixels away an input still matters to an output
     alignment: int  # input sides, and tile offsets, are multiples of this
     recipe: Mapping[str, Any]
 

@@ -104,7 +104,7 @@ class Metering(Task):
 @dataclass(frozen=True, kw_only=True)
 class Restoration(Task):
     removes_grain: bool
-    receptive_field: int = 48  # of 72 in theory; what lies beyond counts for under 1e-4 of the range
+    receptive_field: int = 48  # what lies beyond counts for under 1e-4 of the range
 
     def network(self) -> nn.Module:
         return Restorer(self.channels, self.removes_grain)
