@@ -18,7 +18,6 @@ RIM_CAUTION = -1.0  # beside a track or cluster
 FRINGE_CAUTION = -4.0  # above it, a sample beside a track would spoil the fill
 DISTRUSTED = np.float32(0.98)  # such a sample is neither replaced nor used
 PICTURE_CAUTION = 3.5
-LARGEST_DOT = 4  # samples
 THIN_LINES = 5e-5  # as a share of the samples
 SHARP = 4.7  # in sigmas from the mean of four neighbours; a defect has a sample at least this sharp
 FEW_CELLS = 0.08  # below this share of sharp cells, sifting around each costs less than sifting the frame
@@ -50,12 +49,9 @@ class Sifting:
         return doubt
 
     def defects(self, logits: NDArray[np.float32]) -> Flags:
-        suspects, plain = logits > RIM_CAUTION, logits > (PICTURE_CAUTION if self.sharp_picture else CAUTION)
-        if self.sharp_picture:
-            padded = np.pad(suspects, [(0, 0)] * (logits.ndim - 2) + [(4, 4)] * 2)
-            plain[plain] = sliding_window_view(padded, (9, 9), (-2, -1))[plain].sum((1, 2)) <= LARGEST_DOT
+        plain = _lone_dots(logits) if self.sharp_picture else logits > CAUTION
         beside = _count_nearby(plain)
-        return ((beside > 0) & (logits > 0)) | ((beside > 1) & suspects)
+        return ((beside > 0) & (logits > 0)) | ((beside > 1) & (logits > RIM_CAUTION))
 
     def logits(self, planes: NDArray[np.float32]) -> NDArray[np.float32]:
         """For (..., channels, rows, columns)."""
@@ -100,6 +96,15 @@ def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...])
     return replace(
         sifting, impulses=replace(detection.impulses, bright=rate * bright, dark=rate * (1 - bright))
     )
+
+
+def _lone_dots(logits: NDArray[np.float32]) -> Flags:
+    """Plain defects from which no fainter line runs on."""
+    dots = logits > PICTURE_CAUTION
+    padded = np.pad(logits > FRINGE_CAUTION + 1, [(0, 0)] * (logits.ndim - 2) + [(4, 4)] * 2)
+    around = sliding_window_view(padded, (9, 9), (-2, -1))[dots]
+    dots[dots] = around.sum((1, 2)) - around[:, 3:6, 3:6].sum((1, 2)) < 3
+    return dots
 
 
 def _has_thin_dark_lines(survey: Survey, grains: tuple[Grain, ...]) -> bool:
