@@ -24,7 +24,11 @@ class Row:
     goal: float
     noise: dict[str, Any] = field(default_factory=dict)
 
+    def __str__(self) -> str:
+        return f"`{', '.join(f'{name}={value}' for name, value in self.noise.items())}` | {self.images}"
 
+
+PARTS = ("synthetic", "estimates", "real", "clean")
 ROWS = (
     Row("set12", 39.1, {"density": 0.2, "values": (16, 239)}),
     Row("set12", 37.8, {"density": 0.2, "values": (16, 239), "jitter": 8}),
@@ -61,10 +65,14 @@ def ssim(result: NDArray, reference: NDArray) -> float:
     return float(structural_similarity(*pair, data_range=255, channel_axis=-1 if result.ndim == 3 else None))
 
 
-def synthetic(data: Path, row: Row, model: Path | None) -> Pairs:
+def spoilt(data: Path, row: Row) -> Pairs:
     for seed, clean in enumerate(read_set(data, row.images)):
         start = clean if "density" in row.noise else clean.astype(np.float32)
-        yield unspeck.denoise(unspeck.add_noise(start, seed=seed, **row.noise), model=model), clean
+        yield unspeck.add_noise(start, seed=seed, **row.noise), clean
+
+
+def synthetic(data: Path, row: Row, model: Path | None) -> Pairs:
+    return ((unspeck.denoise(noisy, model=model), clean) for noisy, clean in spoilt(data, row))
 
 
 def paired(folder: Path, noisy: str, clean: str, model: Path | None) -> Pairs:
@@ -94,19 +102,33 @@ def print_harm(data: Path, name: str, model: Path | None) -> None:
     print(f"| {name} | {min(scores):.1f} | {below} of {len(images)} | {share:.2f} |", flush=True)
 
 
+def print_estimates(data: Path, row: Row, model: Path | None) -> None:
+    reports = [unspeck.estimate_noise(noisy, model=model) for noisy, _ in spoilt(data, row)]
+    density = 100 * np.abs([each.impulse_density - row.noise.get("density", 0) for each in reports])
+    cells = [f"{density.mean():.2f}, {density.max():.2f}", ""]
+    if "sigma" in row.noise:
+        sigma = np.abs([each.sigma / row.noise["sigma"] - 1 for each in reports])
+        cells[1] = f"{sigma.mean():.1%}, {sigma.max():.1%} ({np.sum(sigma > 0.05)} above 5%)"
+    print(f"| {row} | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds test/ and real/")
     parser.add_argument("--model", type=Path)
-    parser.add_argument("--only", nargs="+", choices=("synthetic", "real", "clean"))
+    parser.add_argument("--only", nargs="+", choices=PARTS)
     arguments = parser.parse_args()
-    data, model, parts = arguments.data, arguments.model, arguments.only or ("synthetic", "real", "clean")
+    data, model, parts = arguments.data, arguments.model, arguments.only or PARTS
 
     if "synthetic" in parts:
         print("\n| Noise | Set | PSNR | SSIM | Goal |\n|---|---|---|---|---|")
         for row in ROWS:
-            noise = ", ".join(f"{name}={value}" for name, value in row.noise.items())
-            print_row(f"`{noise}` | {row.images}", row.goal, synthetic(data, row, model))
+            print_row(str(row), row.goal, synthetic(data, row, model))
+    if "estimates" in parts:
+        print("\n| Noise | Set | Density error in points: mean, worst | Sigma error: mean, worst |")
+        print("|---|---|---|---|")
+        for row in ROWS:
+            print_estimates(data, row, model)
     if "real" in parts:
         print("\n| Input | PSNR | SSIM | Goal |\n|---|---|---|---|")
         print_row("confocal", 37.3, paired(data / "real/confocal", "gaussianpoisson_", "", model))
