@@ -78,17 +78,21 @@ def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDA
     nothing_suspect = not impulses.spots and untold.max() < 0.3  # which saves a second pass
     doubt = unknown.astype(np.float32) if nothing_suspect else detection.doubt(values, unknown)
     known = int(np.count_nonzero(~unknown)) or 1
-    spots = tuple(
-        replace(
-            spot, density=min(float(doubt[~unknown & spot.holds(values)].sum()) / known, 1.1 * spot.density)
-        )
-        for spot in impulses.spots
-    )
+    spots = tuple(_recounted(spot, survey, doubt[~unknown & spot.holds(values)]) for spot in impulses.spots)
     spots += _repeated_values(values[ordinary & (doubt > 0.5) & countable], known, survey.step)
     spots = tuple(sorted(spots, key=lambda spot: spot.low))
     detection = replace(detection, impulses=replace(detection.impulses, spots=spots))
     plain = _plainer_half(values) & ordinary
     return _with_caution(detection, countable * doubt[plain]), doubt.reshape(survey.values.shape)
+
+
+def _recounted(spot: Spot, survey: Survey, doubts: NDArray[np.float32]) -> Spot:
+    """The detector counts best, but for the pile that clipped grain leaves at either end of the range."""
+    levels, counts = survey.histogram
+    density = float(doubts.sum() / counts.sum())
+    beside = ~spot.holds(levels) & (levels > spot.low - 0.02) & (levels < spot.high + 0.02)
+    piled_up = spot.holds(levels[[0, -1]]).any() and counts[beside].sum() > 0.005 * counts.sum()
+    return replace(spot, density=min(density, 1.1 * spot.density) if piled_up else density)
 
 
 def _repeated_values(suspects: NDArray[np.float32], samples: int, step: float) -> tuple[Spot, ...]:
