@@ -6,7 +6,6 @@ from typer import Option
 
 from unspeck.cli import options
 from unspeck.cli.outcomes import show_outcomes
-from unspeck.errors import UnspeckError
 
 
 def add_noise(
@@ -44,7 +43,7 @@ def add_noise(
     task = AddNoise(
         sigma=sigma,
         density=density,
-        values=parsed_values(values),
+        values=options.parsed_values(values),
         jitter=jitter,
         whole_pixels=whole_pixels,
         gain=gain,
@@ -66,12 +65,3 @@ def add_noise(
     )
     task.check()
     show_outcomes(run_batch(jobs, task), len(jobs), as_json=as_json)
-
-
-def parsed_values(text: str | None) -> tuple[float, ...] | None:
-    if text is None:
-        return None
-    try:
-        return tuple(float(part) for part in text.replace("/", ",").split(","))
-    except ValueError:
-        raise UnspeckError(f"--values takes numbers such as 16,239, not {text!r}.") from None

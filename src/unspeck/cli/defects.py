@@ -15,10 +15,8 @@ def defects(
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="MAP", help="The image to write.")],
     polarity: Annotated[str, Option(metavar="both|bright|dark", help="Which defects to map.")] = "both",
-    bayer: Annotated[
-        str | None, Option(metavar="PATTERN", help="The frames are raw mosaics, such as RGGB.")
-    ] = None,
-    model: Annotated[Path | None, Option(help="A model file or folder from `unspeck train`.")] = None,
+    bayer: options.Bayer = None,
+    model: options.Model = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
     channel_axis: options.ChannelAxis = "auto",

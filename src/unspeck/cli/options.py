@@ -82,3 +82,12 @@ def selection(datasets: list[str] | None, channel_axis: str) -> "Selection":
         raise UnspeckError(
             f"--channel-axis takes a whole number, none or auto, not {channel_axis!r}."
         ) from None
+
+
+def parsed_values(text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    try:
+        return tuple(float(part) for part in text.replace("/", ",").split(","))
+    except ValueError:
+        raise UnspeckError(f"--values takes numbers such as 16,239, not {text!r}.") from None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from unspeck.cli.add_noise import parsed_values
+from unspeck.cli.options import parsed_values
 from unspeck.errors import UnspeckError
 
 if TYPE_CHECKING:

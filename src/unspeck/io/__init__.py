@@ -12,6 +12,7 @@ from unspeck.io.access import (
     write_bytes,
 )
 from unspeck.io.atomic import atomic_output
+from unspeck.io.folders import images_below
 from unspeck.io.formats import NUMBERS, ZARR, Format, format_named_by, has_image_suffix, is_zarr, split_name
 from unspeck.io.image import ImageFile, Layer, Metadata, Timing, differences, full_scale
 from unspeck.io.limits import MAX_PIXELS
@@ -35,6 +36,7 @@ __all__ = [
     "format_named_by",
     "full_scale",
     "has_image_suffix",
+    "images_below",
     "in_memory",
     "is_zarr",
     "new_image",

@@ -19,13 +19,7 @@ def grey_pictures(
     folder: Path, seed: int, warn: Callable[[str], None], ignored: Collection[Path] = ()
 ) -> Iterator[NDArray]:
     """The brightness of images drawn at random, each in its own units, with NaN where it has no data."""
-    if not folder.is_dir():
-        raise UnspeckError(f"{folder} is not a folder.")
-    paths = sorted(
-        path
-        for path in folder.rglob("[!.]*")
-        if io.has_image_suffix(path) and path.is_file() and path.resolve() not in ignored
-    )
+    paths = [path for path in io.images_below(folder) if path.resolve() not in ignored]
     if not paths:
         raise UnspeckError(f"{folder} holds no images.")
     pictures = pixels = 0

@@ -22,9 +22,7 @@ def read_pictures(folder: Path, warn: Callable[[str], None]) -> tuple[list[NDArr
 
     The split follows the sorted file names and not the seed, so that a resumed run holds the same ones back.
     """
-    if not folder.is_dir():
-        raise UnspeckError(f"{folder} is not a folder.")
-    paths = sorted(path for path in folder.rglob("[!.]*") if path.is_file() and io.has_image_suffix(path))
+    paths = io.images_below(folder)
     paths = paths[:: len(paths) // MOST_FILES + 1]
     files = []
     for path in paths:
