@@ -13,7 +13,8 @@ from skimage import data
 from torch.utils.data import DataLoader
 
 import unspeck
-from unspeck import UnspeckError, engine
+from unspeck import UnspeckError
+from unspeck.runtime import threads
 
 COLOUR = unspeck.add_noise(data.astronaut()[64:104, 192:240], sigma=12, density=0.03, seed=0)
 BATCH = np.stack([COLOUR, COLOUR[::-1]]).transpose(0, 3, 1, 2)
@@ -115,7 +116,7 @@ def test_a_last_axis_of_one_is_one_grey_image(options):
 @pytest.mark.parametrize("start", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
 def test_data_loader_workers_get_the_same_result(start, monkeypatch):
     expected = unspeck.denoise(torch.tensor(GREY))
-    monkeypatch.setattr(engine, "ThreadPoolExecutor", None)  # a forked worker must keep to its one thread
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", None)  # a forked worker must keep to its one thread
     loader = DataLoader(
         [torch.tensor(GREY)],
         batch_size=None,

@@ -111,7 +111,7 @@ def test_masks_may_be_dask_arrays_and_a_masked_one_stays_masked():
 
 def test_tasks_start_no_threads_of_their_own(monkeypatch):
     monkeypatch.setattr(engine, "available_cores", lambda: 4)
-    monkeypatch.setattr(engine, "ThreadPoolExecutor", None)
+    monkeypatch.setattr("unspeck.runtime.threads.ThreadPoolExecutor", None)
     assert unspeck.detect_impulses(da.from_array(STACK[0])).compute().dtype == bool
 
 

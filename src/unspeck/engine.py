@@ -1,14 +1,9 @@
 """Runs a method over frames, tile by tile on all cores, and writes the results in the caller's numbers."""
 
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +14,7 @@ from unspeck.lazy import Array, relative
 from unspeck.methods import method_named
 from unspeck.methods.contract import Repair, Treatment
 from unspeck.options import Options
+from unspeck.runtime.threads import available_cores, granting, spread_over
 from unspeck.runtime.tiling import Cut, cut_around, cut_frame
 from unspeck.stacks import Stack
 from unspeck.units import Units, cast
@@ -55,8 +51,9 @@ class _Job:
         return self.output[0].size
 
 
-def plan_frame(frame: Frame, options: Options) -> Plan | None:
-    return plan_survey(frame.survey(), options)
+def plan_frame(frame: Frame, options: Options, threads: int = 1) -> Plan | None:
+    with granting(threads):
+        return plan_survey(frame.survey(), options)
 
 
 def plan_survey(survey: Survey, options: Options) -> Plan | None:
@@ -89,10 +86,11 @@ def treat_stack(stack: Stack, options: Options, dtype: np.dtype, progress: Progr
     output, workers = _untreated(stack.pixels, options, dtype), options.threads or available_cores()
     frames, outputs = stack.frames(), list(frames_of(output, stack.mosaic))
     total, done = sum(frame.pixels[0].size for frame in frames), 0
-    with _threads(workers) as spread:
+    with spread_over(workers) as spread:
         for first in range(0, len(frames), workers):
             group = slice(first, first + workers)
-            plans = spread(partial(plan_frame, options=options), frames[group])
+            plan = partial(plan_frame, options=options, threads=workers // len(frames[group]))
+            plans = spread(plan, frames[group])
             for pixels in spread(_Job.run, _jobs(frames[group], plans, outputs[group], (0, 0), workers)):
                 done += pixels
                 if progress:
@@ -111,7 +109,7 @@ def treat_window(
     )
     output = _untreated(picture.pixels[:, *wide], options, dtype)
     corner = wide[0].start // period, wide[1].start // period
-    with _threads(workers) as spread:
+    with spread_over(workers) as spread:
         list(
             spread(
                 _Job.run, _jobs(picture.frames(), plans, frames_of(output, picture.mosaic), corner, workers)
@@ -151,23 +149,6 @@ def _tile_count(output: NDArray, options: Options, workers: int) -> int:
     largest = max(min(LARGEST_TILE, share), 4 * SMALLEST_TILE)
     rounds = math.ceil(pixels / largest / workers)
     return min(rounds * workers, max(pixels // SMALLEST_TILE, 1))
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
-    """Yields a `map` whose calls see the caller's context variables."""
-    if count == 1:
-        yield map
-        return
-    context, pool = copy_context(), ThreadPoolExecutor(count)
-    try:
-        yield lambda function, items: pool.map(lambda item: context.copy().run(function, item), items)
-    finally:
-        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for every tile
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _apply_padded(treatment: Treatment, tile: Tile) -> Repair:

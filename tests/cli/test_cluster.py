@@ -53,9 +53,9 @@ def assert_all_written(lines, expected):
 def test_a_worker_loads_each_network_once_and_adds_no_threads(client, run, frames):
     def watch():
         from unspeck import engine
-        from unspeck.runtime import sessions
+        from unspeck.runtime import sessions, threads
 
-        engine.available_cores, engine.ThreadPoolExecutor = lambda: 4, None
+        engine.available_cores, threads.ThreadPoolExecutor = lambda: 4, None
         sessions._slot.cache_clear()
         sessions.opened, open_network = [], sessions.open_network
         sessions.open_network = lambda *given: sessions.opened.append(given[1]) or open_network(*given)

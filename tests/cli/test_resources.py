@@ -14,6 +14,7 @@ from unspeck import engine
 from unspeck.cli.progress import BatchProgress
 from unspeck.files import Outcome
 from unspeck.files.remarks import warnings_into
+from unspeck.runtime.threads import spread_over
 
 
 @pytest.mark.skipif("CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="the GPU build")
@@ -53,7 +54,7 @@ def test_files_that_run_side_by_side_each_get_their_own_warnings():
     meeting, before = threading.Barrier(2, timeout=10), (warnings.showwarning, warnings.filters[:])
 
     def notes_of(name):
-        with warnings_into(notes := []), engine._threads(2) as spread:
+        with warnings_into(notes := []), spread_over(2) as spread:
             meeting.wait()
             list(
                 spread(lambda text: warnings.warn_explicit(text, UserWarning, "x.py", 1, "unspeck.x"), [name])

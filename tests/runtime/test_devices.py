@@ -91,7 +91,7 @@ def test_a_replaced_model_file_lets_go_of_its_old_session(tmp_path):
 def test_threads_caps_the_threads_that_work(monkeypatch, threads):
     working = set()
 
-    def plan_frame(frame, options):
+    def plan_frame(frame, options, threads):
         working.add(threading.get_ident())
         time.sleep(0.01)  # so that a pool would start another thread
 

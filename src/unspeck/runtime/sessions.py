@@ -1,5 +1,6 @@
 """Networks on ONNX Runtime, loaded once a process."""
 
+import math
 import os
 import threading
 from dataclasses import dataclass
@@ -13,8 +14,10 @@ from numpy.typing import NDArray
 from unspeck.errors import UnspeckError
 from unspeck.runtime.devices import open_session, resolved
 from unspeck.runtime.model_file import SHIPPED, ModelCard, file_for
+from unspeck.runtime.threads import granted_threads, spread_over
 
 SAMPLES_PER_RUN = 2**16
+SAMPLES_PER_THREAD = 2**13  # fewer are not worth starting one
 
 _loading = threading.Lock()  # or each thread of a fresh process would load its own copy
 if hasattr(os, "register_at_fork"):
@@ -35,16 +38,17 @@ class Network:
             raise UnspeckError(f"{self.path} does not work as a {self.card.role}: it takes other inputs.")
         return self.session.run(None, feed)[0]
 
-    def run_in_batches(self, *, image: NDArray, **others: NDArray) -> NDArray[np.float32]:
-        """For a stack of any length, in parts that fit the processor's cache."""
-        size = max(SAMPLES_PER_RUN // image[0].size, 1)
-        parts = [
-            self.run(
-                image=image[at : at + size], **{name: each[at : at + size] for name, each in others.items()}
-            )
-            for at in range(0, len(image), size)
-        ]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    def run_in_batches(self, **inputs: NDArray) -> NDArray[np.float32]:
+        """For stacks of any length, in parts that fit the processor's cache."""
+        largest = max(inputs.values(), key=np.size)
+        threads = max(min(granted_threads(), largest.size // SAMPLES_PER_THREAD), 1)
+        count = min(math.ceil(largest.size / SAMPLES_PER_RUN / threads) * threads, len(largest))
+        if count == 1:
+            return self.run(**inputs)
+        parts = zip(*(np.array_split(each, count) for each in inputs.values()), strict=True)
+        with spread_over(threads) as spread:
+            results = spread(lambda part: self.run(**dict(zip(inputs, part, strict=True))), parts)
+            return np.concatenate(list(results))
 
 
 def open_network(content: bytes, path: Path, device: str = "cpu") -> Network:
