@@ -62,6 +62,17 @@ class Survey:
             float(levels[-1]) if piled_up[-1:].any() else np.inf,
         )
 
+    @cached_property
+    def photon_ceiling(self) -> float:
+        """The level up to which bright dots are single photons, or minus infinity in a brighter frame."""
+        levels, counts = self.histogram
+        if len(levels) < 3 or not np.allclose(np.diff(levels[:3]), self.step, rtol=0.01):
+            return -np.inf
+        ceiling = float(levels[0] + 12.5 * self.step)
+        # In Poisson's law this ratio is a half, and an uneven scene raises it.
+        plausible = 0.2 < counts[0] / counts[1] * counts[2] / counts[1] < 20 and counts[0] > 0.3 * counts[1]
+        return ceiling if plausible and counts[levels < ceiling].sum() > 0.9 * counts.sum() else -np.inf
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -75,9 +86,9 @@ class Frame:
     def survey(self) -> Survey:
         windows = patch_windows(*self.pixels.shape[1:])
         pixels = np.stack([self.pixels[:, *window] for window in windows])
-        unknown = np.stack(
-            [self._unknown(patch, window) for patch, window in zip(pixels, windows, strict=True)]
-        )
+        unknown = _not_finite(pixels)
+        for flags in self._flags_of_unknown:
+            unknown |= np.stack([flags[:, *window] for window in windows])
         if dead_lines := DeadLines.of(self.pixels):
             for patch, (rows, columns) in zip(unknown, windows, strict=True):
                 patch |= dead_lines.marks((rows.start, columns.start), patch.shape)
@@ -90,19 +101,22 @@ class Frame:
 
     def tile(self, window: Window, units: Units) -> Tile:
         pixels = np.asarray(self.pixels[:, *window])
-        values, unknown = units.normalise(pixels), self._unknown(pixels, window)
+        values, unknown = units.normalise(pixels), _not_finite(pixels)
+        for flags in self._flags_of_unknown:
+            unknown |= flags[:, *window]
         corner = window[0].start, window[1].start
         if not unknown.any():
             return Tile(values, None, corner)
         values[unknown] = 0
         return Tile(values, unknown, corner)
 
-    def _unknown(self, pixels: NDArray, window: Window) -> Flags:
-        unknown = ~np.isfinite(pixels) if pixels.dtype.kind == "f" else np.zeros(pixels.shape, bool)
-        for flags in (self.bad, self.absent):
-            if flags is not None:
-                unknown |= flags[:, *window]
-        return unknown
+    @property
+    def _flags_of_unknown(self) -> list[Flags]:
+        return [flags for flags in (self.bad, self.absent) if flags is not None]
+
+
+def _not_finite(pixels: NDArray) -> Flags:
+    return ~np.isfinite(pixels) if pixels.dtype.kind == "f" else np.zeros(pixels.shape, bool)
 
 
 def patch_windows(rows: int, columns: int) -> list[Window]:

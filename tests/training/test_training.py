@@ -11,10 +11,11 @@ from unspeck.runtime.model_file import SHIPPED, file_for
 from unspeck.runtime.sessions import load_network
 from unspeck.training import trainer
 from unspeck.training.batches import Batches
+from unspeck.training.catalogue import TASKS
 from unspeck.training.export import read_weights
 from unspeck.training.folder import read_pictures
 from unspeck.training.pictures import Pictures
-from unspeck.training.tasks import TASKS, doubt_from
+from unspeck.training.tasks import doubt_from
 from unspeck.training.trainer import Run, train_network
 
 PHOTOGRAPHS = [np.moveaxis(data.astronaut()[top : top + 96, 150:246], -1, 0) for top in (0, 100, 200)]

@@ -31,8 +31,8 @@ def train(
         list[str] | None,
         Option(
             "--network",
-            help="detector, sieve, meter, grain-grey, fill-grey, grain-colour or fill-colour. "
-            "Repeatable; default all. For two-stage: detector, restorer or one-stage; default the first two.",
+            help="Such as detector or grain-grey; a wrong name lists them. Repeatable; default all. "
+            "For two-stage: detector, restorer or one-stage; default the first two.",
         ),
     ] = None,
     minutes: Annotated[

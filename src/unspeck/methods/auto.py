@@ -8,14 +8,15 @@ from numpy.typing import NDArray
 from unspeck.errors import UnspeckError
 from unspeck.frames import Survey, Tile
 from unspeck.lines import DeadLines
+from unspeck.methods.blobs import RING_REACH, blobs_removed
 from unspeck.methods.contract import Repair, Treatment
 from unspeck.methods.holes import bridge_holes
 from unspeck.methods.photons import PHOTON_REACH, keep_totals
 from unspeck.methods.two_tone import TwoToneTreatment
-from unspeck.noise.content import photon_ceiling
-from unspeck.noise.detection import Detection
+from unspeck.noise.camera import CameraNoise
+from unspeck.noise.detection import MANY, Detection
 from unspeck.noise.estimate import Measurement, measure
-from unspeck.noise.profile import Grain
+from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.sifting import Sifting
 from unspeck.noise.specks import Specks
 from unspeck.options import Options
@@ -23,7 +24,11 @@ from unspeck.runtime.model_file import file_for
 from unspeck.runtime.sessions import Network, load_network
 from unspeck.runtime.windows import run_around
 
-ROLES = ("detector", "sieve", "meter", "grain-grey", "grain-colour", "fill-grey", "fill-colour")
+ROLES = (
+    *("detector", "sieve", "meter", "camera-meter"),
+    *("grain-grey", "fill-grey", "mixed-grey", "random-grey", "grain-colour", "fill-colour", "camera"),
+)
+MANY_AT_ANY_VALUE = 0.015
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
 
 
@@ -45,12 +50,18 @@ def prepare(survey: Survey, options: Options) -> Treatment | None:
     if isinstance(measured.detection, Specks):
         return TwoToneTreatment(measured.detection)
     grains = grain_to_remove(measured, survey, options)
-    if measured.detection is None and grains is None and not options.has_mask:
+    camera = measured.camera if measured.camera and (grains or measured.camera.blobs.density) else None
+    if not (measured.detection or grains or camera or options.has_mask):
         return None
-    counts_photons = grains is not None and photon_ceiling(survey) > -np.inf
-    channels = survey.values.shape[1]
     return AutoTreatment(
-        measured.detection, survey.dead_lines, grains, survey.limits, counts_photons, channels, options
+        detection=measured.detection,
+        dead_lines=survey.dead_lines,
+        grains=grains,
+        camera=camera,
+        limits=survey.limits,
+        counts_photons=bool(grains) and not camera and survey.photon_ceiling > -np.inf,
+        channels=survey.values.shape[1],
+        options=options,
     )
 
 
@@ -70,6 +81,7 @@ class AutoTreatment:
     detection: Detection | Sifting | None
     dead_lines: DeadLines
     grains: tuple[Grain, ...] | None
+    camera: CameraNoise | None
     limits: tuple[float, float]
     counts_photons: bool
     channels: int
@@ -83,10 +95,12 @@ class AutoTreatment:
         else:
             impulses = np.zeros(image.shape, bool) if gaps is None else gaps
             doubt = impulses.astype(np.float32)
-        if self.options.goal == "detect_impulses" and self.options.polarity == "both":
+        if self.options.goal == "detect_impulses" and self.options.polarity == "both" and not self.camera:
             return Repair(image, impulses, everywhere=False)
         restored = self._restore(image, doubt, impulses)
         np.clip(restored, np.minimum(image, self.limits[0]), np.maximum(image, self.limits[1]), out=restored)
+        if self.camera and self.camera.blobs.density:
+            impulses = impulses | blobs_removed(np.where(impulses, restored, image), restored, self.camera)
         if self.counts_photons:
             restored = keep_totals(restored, np.where(impulses, restored, image), self.limits[0])
         if self.grains and self.options.strength < 1:
@@ -100,14 +114,34 @@ class AutoTreatment:
         return replace(tile, unknown=dead if tile.unknown is None else dead | tile.unknown)
 
     def _restore(self, image: NDArray, doubt: NDArray, impulses: NDArray) -> NDArray[np.float32]:
+        if self.camera:
+            return self._restore_camera(image, impulses, self.camera)
         if self.grains:
             grain = np.stack([grain.vector() for grain in self.grains])
             return self._restorer.run(image=image[None], doubt=doubt[None], grain=grain[None])[0]
         if self._impulses_are_few or not impulses.any():
             restored = image.copy()
-            run_around(self._restorer.run, impulses, restored, image=image, doubt=doubt)
+            run_around(self._fill, impulses, restored, image=image, doubt=doubt)
             return restored
-        return self._restorer.run(image=image[None], doubt=doubt[None])[0]
+        return self._fill(image[None], doubt[None])[0]
+
+    def _fill(self, image: NDArray, doubt: NDArray) -> NDArray[np.float32]:
+        sifting = self.detection
+        if isinstance(sifting, Sifting) and not sifting.sharp_picture:
+            return sifting.expanded(self._restorer.run(image=sifting.compressed(image), doubt=doubt))
+        return self._restorer.run(image=image, doubt=doubt)
+
+    def _restore_camera(self, image: NDArray, impulses: NDArray, noise: CameraNoise) -> NDArray[np.float32]:
+        """The network takes three channels, and must be told of grain even where only the blobs are to go."""
+        grains = self.grains or (Grain(noise.sigma**2 * noise.plain, 0, 0, 0, *self.limits),)
+        shape = (1, 3, *image.shape[1:])
+        restored = self._restorer.run(
+            image=np.broadcast_to(image, shape),
+            doubt=np.broadcast_to(impulses, shape),
+            grain=np.broadcast_to([replace(each, correlation=0).vector() for each in grains], (1, 3, 6)),
+            blobs=np.array([noise.blobs.density > 0]),
+        )[0]
+        return restored if self.channels == 3 else restored.mean(0, keepdims=True)
 
     @property
     def _impulses_are_few(self) -> bool:
@@ -116,12 +150,26 @@ class AutoTreatment:
 
     @property
     def _restorer(self) -> Network:
-        role = f"{'grain' if self.grains else 'fill'}-{'colour' if self.channels == 3 else 'grey'}"
-        return self.options.networks.for_role(role)
+        return self.options.networks.for_role(self._role)
+
+    @property
+    def _role(self) -> str:
+        """Only one restorer meets a frame, so specialists cost no time."""
+        impulses = self.detection.impulses if self.detection else Impulses()
+        if self.camera:
+            return "camera"
+        if self.channels == 3:
+            return "grain-colour" if self.grains else "fill-colour"
+        if self.grains:
+            return "grain-grey" if impulses.density < MANY else "mixed-grey"
+        return "fill-grey" if impulses.bright + impulses.dark < MANY_AT_ANY_VALUE else "random-grey"
 
     @property
     def halo(self) -> int:
-        return self._restorer.card.receptive_field + PHOTON_REACH * self.counts_photons
+        beyond = (
+            RING_REACH * bool(self.camera and self.camera.blobs.density) + PHOTON_REACH * self.counts_photons
+        )
+        return self._restorer.card.receptive_field + beyond
 
     @property
     def alignment(self) -> int:

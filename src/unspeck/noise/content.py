@@ -1,4 +1,4 @@
-"""Frames whose real content looks like noise: graphics, finished photographs, and a few photons a pixel."""
+"""Frames whose real content looks like noise: graphics and finished photographs."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -37,15 +37,8 @@ def is_clean_graphic(survey: Survey) -> bool:
 
 def is_finished_photograph(survey: Survey) -> bool:
     """Whether the frame has 8 bits' worth of levels, in whatever units, and spreads over many of them."""
-    return 90 * survey.step < 1 and float(np.ptp(survey.histogram[0])) < 256 * survey.step
+    return 90 * survey.step < 1 and is_eight_bit(survey)
 
 
-def photon_ceiling(survey: Survey) -> float:
-    """The level up to which bright dots are single photons, or minus infinity if the frame is not so dark."""
-    levels, counts = survey.histogram
-    if len(levels) < 3 or not np.allclose(np.diff(levels[:3]), survey.step, rtol=0.01):
-        return -np.inf
-    ceiling = float(levels[0] + 12.5 * survey.step)
-    # In Poisson's law this ratio is a half, and an uneven scene raises it.
-    plausible = 0.2 < counts[0] / counts[1] * counts[2] / counts[1] < 20 and counts[0] > 0.3 * counts[1]
-    return ceiling if plausible and counts[levels < ceiling].sum() > 0.9 * counts.sum() else -np.inf
+def is_eight_bit(survey: Survey) -> bool:
+    return float(np.ptp(survey.histogram[0])) < 256 * survey.step

@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspeck.frames import Flags, Survey
-from unspeck.noise.content import photon_ceiling
 from unspeck.noise.profile import RAREST, Impulses, Spot
-from unspeck.noise.spots import find_spots
+from unspeck.noise.spots import find_spots, spot_margin
 from unspeck.runtime.sessions import Networks
 from unspeck.units import Units
 
@@ -17,6 +16,7 @@ FEWEST_STEPS = 150  # in the detector's range, so that it takes no rounding for 
 FEWEST_PIXELS = 150  # in a smaller frame, a few dots could be the picture
 MANY = 0.03
 TRIAL_PLANES = 64
+GLANCE_PLANES = 20
 LEAST_RATE = 2e-5
 UNKNOWN_INTENSITY = 100.0
 
@@ -55,35 +55,53 @@ class Detection:
         return float(np.interp(self.impulses.density, [0.002, 0.03, 0.15], [0.5, 0.3, 0.08]))
 
 
-def measure_impulses(survey: Survey, networks: Networks) -> tuple[Detection, NDArray[np.float32]]:
-    """The detector for this frame, and its doubt of the survey's samples."""
-    ceiling = photon_ceiling(survey)
-    countable = survey.pixel_count >= FEWEST_PIXELS
-    impulses = Impulses(find_spots(survey) if countable else (), counted=False)
-    values, unknown = np.concatenate(survey.values), np.concatenate(survey.unknown)
-    ordinary = ~unknown & (impulses.spot_map(values) == 0)
-    others = values[ordinary]
+def untold_detector(survey: Survey, networks: Networks) -> Detection:
+    """Told the frame's range and favoured values, but not yet how many other impulses it has."""
+    impulses = Impulses(find_spots(survey) if survey.pixel_count >= FEWEST_PIXELS else (), counted=False)
+    others = survey.values[~survey.unknown & (impulses.spot_map(survey.values) == 0)]
     span = 1.05 * Units.of(others).span if others.size and np.ptp(others) else 1.0
     if survey.graded:
         span = max(span, FEWEST_STEPS * survey.step)
-    detection = Detection(impulses, span, ceiling, networks)
+    return Detection(impulses, span, survey.photon_ceiling, networks)
 
-    trial = np.unique(np.linspace(0, len(values) - 1, TRIAL_PLANES).astype(int))
-    untold = detection.doubt(values[trial], unknown[trial]) * ordinary[trial]
-    rate, bright = countable * _rate_in_plain_places(untold), bright_share(values[trial], untold)
+
+def seems_free_of_impulses(detection: Detection, survey: Survey) -> bool:
+    """At a glance, which is enough to know that hardly any patch of the survey holds one."""
+    if detection.impulses.density > RAREST:
+        return False
+    values, unknown = (_spread_planes(each, GLANCE_PLANES) for each in (survey.values, survey.unknown))
+    return int(np.count_nonzero((detection.doubt(values, unknown) > 0.9) & ~unknown)) < 2
+
+
+def count_impulses(detection: Detection, survey: Survey) -> tuple[Detection, NDArray[np.float32]]:
+    """The detector told all of this frame, and its doubt of the survey's samples."""
+    countable, impulses = survey.pixel_count >= FEWEST_PIXELS, detection.impulses
+    values, unknown = np.concatenate(survey.values), np.concatenate(survey.unknown)
+    ordinary = ~unknown & (impulses.spot_map(values) == 0)
+
+    trial_values, trial_unknown, trial_ordinary = (
+        _spread_planes(each, TRIAL_PLANES) for each in (values, unknown, ordinary)
+    )
+    untold = detection.doubt(trial_values, trial_unknown) * trial_ordinary
+    rate, bright = countable * _rate_in_plain_places(untold), bright_share(trial_values, untold)
     if rate > MANY and ordinary.any():
         rate = _checked_by_far_values(rate, survey, values, ordinary)
     detection = replace(detection, impulses=Impulses(impulses.spots, rate * bright, rate * (1 - bright)))
 
     nothing_suspect = not impulses.spots and untold.max() < 0.3  # which saves a second pass
     doubt = unknown.astype(np.float32) if nothing_suspect else detection.doubt(values, unknown)
-    known = int(np.count_nonzero(~unknown)) or 1
+    others, known = values[ordinary], int(np.count_nonzero(~unknown)) or 1
     spots = tuple(_recounted(spot, survey, doubt[~unknown & spot.holds(values)]) for spot in impulses.spots)
-    spots += _repeated_values(values[ordinary & (doubt > 0.5) & countable], known, survey.step)
+    spots += _repeated_values(values[ordinary & (doubt > 0.5) & countable], others, known, survey.step)
     spots = tuple(sorted(spots, key=lambda spot: spot.low))
     detection = replace(detection, impulses=replace(detection.impulses, spots=spots))
     plain = _plainer_half(values) & ordinary
     return _with_caution(detection, countable * doubt[plain]), doubt.reshape(survey.values.shape)
+
+
+def _spread_planes(stack: NDArray, count: int) -> NDArray:
+    planes = stack.reshape(-1, *stack.shape[-2:])
+    return planes[np.unique(np.linspace(0, len(planes) - 1, count).astype(int))]
 
 
 def _recounted(spot: Spot, survey: Survey, doubts: NDArray[np.float32]) -> Spot:
@@ -95,14 +113,14 @@ def _recounted(spot: Spot, survey: Survey, doubts: NDArray[np.float32]) -> Spot:
     return replace(spot, density=min(density, 1.1 * spot.density) if piled_up else density)
 
 
-def _repeated_values(suspects: NDArray[np.float32], samples: int, step: float) -> tuple[Spot, ...]:
+def _repeated_values(suspects: NDArray, others: NDArray, samples: int, step: float) -> tuple[Spot, ...]:
     """Favoured values too rare for `find_spots`, which show as the same value in several suspects."""
     levels, counts = np.unique(suspects, return_counts=True)
-    margin = max(min(step, 1 / 256) / 2, 1e-6)
+    margin = spot_margin(step)
     return tuple(
         Spot(level - margin, level + margin, count / samples)
         for level, count in zip(levels.tolist(), counts.tolist(), strict=True)
-        if count >= max(3, 0.2 * len(suspects))
+        if count >= max(3, 0.2 * len(suspects)) and np.mean(others == level) < 0.5  # or it is the page's own
     )
 
 

@@ -1,35 +1,50 @@
 """Measures all of a frame's noise, from its survey."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unspeck.frames import Survey
-from unspeck.noise.content import is_clean_graphic, is_finished_photograph
-from unspeck.noise.detection import MANY, Detection, measure_impulses
+from unspeck.noise.camera import CameraNoise, measure_camera
+from unspeck.noise.content import is_clean_graphic, is_eight_bit, is_finished_photograph
+from unspeck.noise.detection import MANY, Detection, count_impulses, seems_free_of_impulses, untold_detector
 from unspeck.noise.grain import measure_grain
-from unspeck.noise.profile import Grain
+from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.sifting import Sifting, sifting_for
 from unspeck.noise.specks import Specks, measure_specks
 from unspeck.runtime.sessions import Networks
 
 SMEARED = 0.3  # a correlation between neighbours
-TEXTURE = 4.8  # in 8-bit levels; a clean photograph can seem to have this much grain
-UNSEEN = 2.0  # in 8-bit levels; removing this much leaves a photograph within 42 dB of itself
+# These are in 8-bit levels.
+TEXTURE = 4.8  # a clean photograph can seem to have this much white grain
+SMEARED_TEXTURE = 10.0
+UNSEEN = 2.0  # removing this much leaves a photograph within 42 dB of itself
+UNSEEN_FROM_CAMERA = 2.3
+
+MANY_EXACT = 0.15  # neither demosaicing nor JPEG leaves so many impulses at an exact value
+BRIEF_LOOK = 6  # a stride through the patches, where the noise is explained already
 
 
 @dataclass(frozen=True)
 class Measurement:
     """In the survey's normalised units."""
 
-    detection: Detection | Sifting | Specks | None  # None in a noise-free graphic
+    detection: Detection | Sifting | Specks | None  # None in a noise-free graphic, and among blobs
     grains: tuple[Grain, ...]  # one for each channel
     sigma: float = 0.0  # over all channels, at their mean levels
     noise_share: float = 0.0  # of sigma; the rest may be the picture's own texture
+    camera: CameraNoise | None = None  # where the noise has been through demosaicing or JPEG
 
     @property
     def correlation(self) -> float:
         return float(np.mean([grain.correlation for grain in self.grains]))
+
+    @property
+    def impulses(self) -> Impulses:
+        if self.detection:
+            return self.detection.impulses
+        return self.camera.blobs if self.camera else Impulses()
 
 
 def measure(survey: Survey, networks: Networks) -> Measurement:
@@ -38,35 +53,74 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
         return Measurement(None, no_grain)
     if levels == 2:
         return Measurement(measure_specks(survey), no_grain)
-    detection, doubt = measure_impulses(survey, networks)
+    detection = untold_detector(survey, networks)
     if levels < 2:
-        return Measurement(detection, no_grain)
+        return Measurement(count_impulses(detection, survey)[0], no_grain)
 
-    grains = measure_grain(survey, doubt, networks)
-    trusted = doubt < 0.5
+    if seems_free_of_impulses(detection, survey):
+        measured = _with_grain(detection, survey, survey.unknown.astype(np.float32))
+        if not _is_plainly_white(measured, survey):  # else the sieve counts them, and sooner
+            detection = count_impulses(detection, survey)[0]
+            measured = replace(measured, detection=detection)
+    else:
+        detection, doubt = count_impulses(detection, survey)
+        measured = _with_grain(detection, survey, doubt)
+    white = _is_plainly_white(measured, survey)
+    if white and detection.impulses.density < MANY:
+        measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))
+
+    exact = sum(spot.density for spot in detection.impulses.spots) > MANY_EXACT
+    if exact or not (len(no_grain) == 3 or is_eight_bit(survey)):
+        return measured
+    camera = measure_camera(survey, networks, BRIEF_LOOK if white else 1)
+    return _with_camera(measured, camera, survey, white) if camera else measured
+
+
+def _with_grain(detection: Detection, survey: Survey, doubt: NDArray[np.float32]) -> Measurement:
+    grains, trusted = measure_grain(survey, doubt, detection.networks), doubt < 0.5
     means = np.sum(survey.values, (0, 2, 3), where=trusted) / np.maximum(trusted.sum((0, 2, 3)), 1)
-    sigma = float(
-        np.sqrt(np.mean([each.sigma_at(mean) ** 2 for each, mean in zip(grains, means, strict=True)]))
+    variances = [each.sigma_at(mean) ** 2 for each, mean in zip(grains, means, strict=True)]
+    measured = Measurement(detection, grains, float(np.sqrt(np.mean(variances))))
+    return replace(measured, noise_share=_share_that_is_noise(survey, measured))
+
+
+def _is_plainly_white(measured: Measurement, survey: Survey) -> bool:
+    plain = (
+        measured.sigma >= TEXTURE * survey.step
+        if is_finished_photograph(survey)
+        else measured.noise_share > 0
     )
-    smeared = np.mean([grain.correlation for grain in grains]) > SMEARED
-    share = _share_that_is_noise(survey, sigma, bool(smeared), detection.impulses.density)
-    plainly_grain = sigma >= TEXTURE * survey.step if is_finished_photograph(survey) else share > 0
-    white = not smeared and all(grain.variance for grain in grains)
-    if plainly_grain and white and detection.impulses.density < MANY:
-        return Measurement(sifting_for(survey, detection, grains), grains, sigma, share)
-    return Measurement(detection, grains, sigma, share)
+    return plain and measured.correlation <= SMEARED and all(grain.variance for grain in measured.grains)
 
 
-def _share_that_is_noise(survey: Survey, sigma: float, smeared: bool, density: float) -> float:
+def _share_that_is_noise(survey: Survey, measured: Measurement) -> float:
     """A finished 8-bit photograph has a fine texture of a few levels that its owner takes for the picture."""
-    levels = sigma / survey.step
+    levels = measured.sigma / survey.step
     if not is_finished_photograph(survey):
-        return float(sigma > 1e-5 and levels > 0.25)
-    if density >= 0.01:  # filling alone keeps every good pixel exact
+        return float(measured.sigma > 1e-5 and levels > 0.25)
+    if measured.impulses.density >= 0.01:  # filling alone keeps every good pixel exact
         return float(levels >= TEXTURE)
+    texture = SMEARED_TEXTURE if measured.correlation > SMEARED else TEXTURE
     if levels < 1.5:
         return 0.0
-    # Smeared grain is a camera's, and shows far more than its size suggests.
-    if smeared or not UNSEEN < levels < TEXTURE:
+    if not UNSEEN < levels < texture:
         return 1.0
-    return float(np.interp(levels, [TEXTURE - 0.6, TEXTURE], [UNSEEN, TEXTURE]) / levels)
+    return float(np.interp(levels, [texture - 0.6, texture], [UNSEEN, texture]) / levels)
+
+
+def _with_camera(measured: Measurement, camera: CameraNoise, survey: Survey, white: bool) -> Measurement:
+    """Chooses between the two meters' accounts of the noise."""
+    unseen = UNSEEN_FROM_CAMERA * camera.level
+    share = 1.0 if camera.plain else min(unseen, camera.sigma) / (camera.sigma or 1)
+    grains = (Grain(camera.sigma**2, 0, 0, camera.correlation, *survey.limits),) * len(measured.grains)
+    from_camera = Measurement(measured.detection, grains, camera.sigma, share, camera)
+    if camera.blobs.density:  # the other networks take their rings for grain
+        return replace(from_camera, detection=None)
+    if measured.impulses.density >= MANY:
+        return measured
+    if not camera.plain:
+        return measured if white or measured.sigma * measured.noise_share > unseen else from_camera
+    if measured.sigma < camera.sigma:
+        return from_camera
+    grains = tuple(replace(each, correlation=camera.correlation) for each in measured.grains)
+    return replace(measured, grains=grains, noise_share=1.0, camera=camera)

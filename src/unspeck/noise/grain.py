@@ -5,30 +5,40 @@ from numpy.typing import NDArray
 
 from unspeck.frames import Flags, Survey
 from unspeck.noise.profile import Grain
-from unspeck.runtime.sessions import Networks
+from unspeck.runtime.sessions import Network, Networks
 
 SHOT_SHARES = np.concatenate([np.linspace(0, 0.9, 10), 1 - np.geomspace(0.06, 1e-3, 8)])
 SHOT_EVIDENCE = 0.8  # a law that follows the level must cut the misfit to this share
 SURE = 0.07  # a reading's likely error, as a share of it
+ENOUGH_SURE = 50  # after so many such readings, the other half of the patches would add little
 LEAST_CORRELATION = 0.06
 
 
 def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks) -> tuple[Grain, ...]:
     """One for each channel, in normalised units."""
-    low, high = survey.limits
-    grains = []
-    for patches, doubts in zip(survey.values.swapaxes(0, 1), doubt.swapaxes(0, 1), strict=True):
-        trusted = doubts < 0.5
-        counts = trusted.sum((1, 2))
-        levels = np.sum(patches, (1, 2), where=trusted) / np.maximum(counts, 1)
-        clipped = (patches >= high).astype(np.float32) - (patches <= low)
-        readings = networks.for_role("meter").run(
-            patches=patches[:, None], doubt=doubts[:, None], clipped=clipped[:, None]
+    channels = zip(survey.values.swapaxes(0, 1), doubt.swapaxes(0, 1), strict=True)
+    return tuple(_measure_channel(*each, survey.limits, networks.for_role("meter")) for each in channels)
+
+
+def _measure_channel(patches: NDArray, doubts: NDArray, limits: tuple[float, float], meter: Network) -> Grain:
+    low, high = limits
+    clipped = (patches >= high).astype(np.float32) - (patches <= low)
+
+    def read(part: slice) -> NDArray[np.float32]:
+        return meter.run_in_batches(
+            patches=patches[part, None], doubt=doubts[part, None], clipped=clipped[part, None]
         )
-        usable = (counts >= 24) & (readings[:, 3] > 1e-7) & (np.abs(clipped).mean((1, 2)) < 0.97)
-        usable = _without_flat_areas(usable, patches, readings)
-        grains.append(_fit(levels[usable], readings[usable], low, high) if usable.any() else Grain())
-    return tuple(grains)
+
+    readings = np.zeros((len(patches), 4), np.float32)  # a patch that is not read counts as flat
+    readings[::2] = read(slice(0, None, 2))
+    if len(patches) > 1 and np.count_nonzero(readings[:, 1] < SURE * readings[:, 0]) < ENOUGH_SURE:
+        readings[1::2] = read(slice(1, None, 2))
+    trusted = doubts < 0.5
+    counts = trusted.sum((1, 2))
+    levels = np.sum(patches, (1, 2), where=trusted) / np.maximum(counts, 1)
+    usable = (counts >= 24) & (readings[:, 3] > 1e-7) & (np.abs(clipped).mean((1, 2)) < 0.97)
+    usable = _without_flat_areas(usable, patches, readings)
+    return _fit(levels[usable], readings[usable], low, high) if usable.any() else Grain()
 
 
 def _without_flat_areas(usable: Flags, patches: NDArray, readings: NDArray) -> Flags:
@@ -47,12 +57,12 @@ def _fit(levels: NDArray, readings: NDArray, low: float, high: float) -> Grain:
     sigmas = np.maximum(sigmas, 0)
     darkest, reach = float(levels.min()), max(float(np.ptp(levels)), 1e-9)
     shapes = np.sqrt(1 - SHOT_SHARES[:, None] * (1 - (levels - darkest) / reach))
-    fits = [_fit_scale(sigmas, errors, shape) for shape in shapes]
-    best = int(np.argmin([misfit for _, misfit, _ in fits]))
-    if len(levels) < 12 or fits[best][1] > SHOT_EVIDENCE * fits[0][1]:
+    scales, misfits, weights = _fit_scales(sigmas, errors, shapes)
+    best = int(misfits.argmin())
+    if len(levels) < 12 or misfits[best] > SHOT_EVIDENCE * misfits[0]:
         best = 0
-    scale, _, weights = fits[best]
-    correlation = float(np.clip(np.average(correlations, weights=weights), 0, 0.95))
+    scale = scales[best]
+    correlation = float(np.clip(np.average(correlations, weights=weights[best]), 0, 0.95))
     correlation *= correlation > LEAST_CORRELATION
     variance, gain = scale**2 * (1 - SHOT_SHARES[best]), scale**2 * SHOT_SHARES[best] / reach
     if gain:  # single pixels are darker than the darkest patch, so carry the law on below it
@@ -60,12 +70,13 @@ def _fit(levels: NDArray, readings: NDArray, low: float, high: float) -> Grain:
     return Grain(float(variance), float(gain), darkest, correlation, low, high)
 
 
-def _fit_scale(sigmas: NDArray, errors: NDArray, shape: NDArray) -> tuple[float, float, NDArray]:
-    """The multiple of `shape` nearest the readings, its misfit, and the weight of each reading."""
-    scale = float(np.quantile(sigmas / shape, 0.5, weights=np.sqrt(shape / errors), method="inverted_cdf"))
+def _fit_scales(sigmas: NDArray, errors: NDArray, shapes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+    """For each shape: its multiple nearest the readings, its misfit, and the weight of each reading."""
+    ratios = sigmas / shapes
+    scales = np.quantile(ratios, 0.5, 1, weights=np.sqrt(shapes / errors), method="inverted_cdf")
     for _ in range(4):
-        spread = errors**2 + (0.02 * scale * shape) ** 2
-        misses = (sigmas - scale * shape) ** 2 / spread
-        weights = shape**2 / spread / (1 + misses / 4)
-        scale = float(np.average(sigmas / shape, weights=weights))
-    return scale, float(np.log1p((sigmas - scale * shape) ** 2 / errors**2 / 4).mean()), weights
+        fitted = scales[:, None] * shapes
+        spread = errors**2 + (0.02 * fitted) ** 2
+        weights = shapes**2 / (spread + (sigmas - fitted) ** 2 / 4)
+        scales = np.average(ratios, 1, weights)
+    return scales, np.log1p((sigmas - scales[:, None] * shapes) ** 2 / errors**2 / 4).mean(1), weights

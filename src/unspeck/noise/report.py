@@ -9,7 +9,6 @@ import numpy as np
 
 from unspeck.frames import Survey
 from unspeck.noise.estimate import Measurement
-from unspeck.noise.profile import Impulses
 from unspeck.options import Polarity
 
 NO_IMPULSES = 5e-5  # rarer ones cannot be counted in a sample, though they are still removed
@@ -107,7 +106,7 @@ def percentage(share: float) -> str:
 
 def report_frame(survey: Survey, measured: Measurement, whole_numbers: bool) -> NoiseReport:
     origin, span = survey.units.origin, survey.units.span
-    impulses = measured.detection.impulses if measured.detection else Impulses()
+    impulses = measured.impulses
     centres = [(spot.low + spot.high) / 2 for spot in impulses.spots]
     middle = (survey.histogram[0][0] + survey.histogram[0][-1]) / 2 if centres else 0
     bright = impulses.bright + sum(spot.density for spot in impulses.spots if spot.low > middle)

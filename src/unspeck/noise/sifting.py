@@ -20,6 +20,7 @@ DISTRUSTED = np.float32(0.98)  # such a sample is neither replaced nor used
 PICTURE_CAUTION = 3.5
 THIN_LINES = 5e-5  # as a share of the samples
 SHARP = 4.7  # in sigmas from the mean of four neighbours; a defect has a sample at least this sharp
+KNEE = 3  # in sigmas
 FEW_CELLS = 0.08  # below this share of sharp cells, sifting around each costs less than sifting the frame
 
 
@@ -31,6 +32,7 @@ class Sifting:
     span: float
     grains: tuple[Grain, ...]
     networks: Networks
+    sky: float  # a level near the darkest
     mostly_smooth: bool = False
     sharp_picture: bool = False  # in which a thin bright line is a wire or a whisker, and no cosmic ray
 
@@ -47,6 +49,19 @@ class Sifting:
         doubt = DISTRUSTED * ((logits > FRINGE_CAUTION) & (_count_nearby(found) > 1))
         doubt[found if unknown is None else found | unknown] = 1
         return doubt
+
+    def compressed(self, planes: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Logarithmic above the sky, so that a fill beside a bright star errs in proportion to its level."""
+        return np.arcsinh((planes - self.sky) / self._knee)
+
+    def expanded(self, planes: NDArray[np.float32]) -> NDArray[np.float32]:
+        return np.sinh(np.clip(planes, -40, 40), dtype=np.float32) * np.float32(self._knee) + np.float32(
+            self.sky
+        )
+
+    @property
+    def _knee(self) -> float:
+        return KNEE * max(grain.sigma_at(self.sky) for grain in self.grains)
 
     def defects(self, logits: NDArray[np.float32]) -> Flags:
         plain = _lone_dots(logits) if self.sharp_picture else logits > CAUTION
@@ -80,8 +95,9 @@ def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...])
     # A plain frame does not show its gain, but whole counts bring at least one photon's noise each.
     grains = tuple(each if each.gain else replace(each, gain=survey.step, origin=0.0) for each in grains)
     sharp_picture = is_finished_photograph(survey) or _has_thin_dark_lines(survey, grains)
+    sky = float(np.quantile(survey.values[::4], 0.2))
     sifting = Sifting(
-        detection.impulses, detection.span, grains, detection.networks, sharp_picture=sharp_picture
+        detection.impulses, detection.span, grains, detection.networks, sky, sharp_picture=sharp_picture
     )
     sharp = sifting.sharp(survey.values)
     sharp_cells = len(marked_cells(_widened(np.hstack(list(sharp))))[0])
@@ -93,9 +109,7 @@ def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...])
         found = sifting.defects(sifting.logits(patches)) & known & (detection.impulses.spot_map(patches) == 0)
         rate = np.count_nonzero(found) / np.count_nonzero(~survey.unknown)
         bright = bright_share(*(np.concatenate(each, dtype=np.float32) for each in (patches, found)))
-    return replace(
-        sifting, impulses=replace(detection.impulses, bright=rate * bright, dark=rate * (1 - bright))
-    )
+    return replace(sifting, impulses=Impulses(detection.impulses.spots, rate * bright, rate * (1 - bright)))
 
 
 def _lone_dots(logits: NDArray[np.float32]) -> Flags:

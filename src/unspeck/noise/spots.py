@@ -20,6 +20,7 @@ FEWEST_STRAYS = 4
 FEWEST_WITNESSES = 150
 SPARSEST_JITTERED = 0.004
 WIDEST = 48
+COMMON = 0.03  # as a share of the samples
 FEW_LEVELS = 16  # in such a frame only the very next values are alike
 
 Range = tuple[float, float]
@@ -52,7 +53,7 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
     candidates = _candidates(planes, rates, _inner(values)[strays], _inner(bins)[strays], counts)
     shares = {each: counts[_within(levels, each)].sum() / counts.sum() for each in candidates}
     spots, informative = [], known.copy()
-    margin = max(min(survey.step, width, 1 / BINS) / 2, 1e-6)
+    margin = spot_margin(survey.step)
     for candidate in sorted(candidates, key=shares.__getitem__, reverse=True):
         inside = _within(values, candidate)
         density = _density(planes, candidate, inside, informative)
@@ -63,6 +64,11 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
             spots.append(Spot(candidate[0] - margin, candidate[1] + margin, float(density)))
             informative &= ~inside
     return tuple(sorted(spots, key=lambda spot: spot.low))
+
+
+def spot_margin(step: float) -> float:
+    """How far a spot reaches past its values: never as far as the next one."""
+    return max(min(step, 1 / BINS) / 2, 1e-6)
 
 
 def _stray_rates(bins: NDArray[np.uint8], known: Flags) -> tuple[NDArray[np.float64], Flags]:
@@ -93,8 +99,11 @@ def _candidates(
         elif last > first:
             candidates.append((float(members[0]), float(members[-1])))
     # A value that is nearly everywhere, or far from the rest, leaves no mark on the binned rates.
-    for value in planes.levels[[0, -1, *np.argsort(counts)[-2:]]].tolist():
-        if not any(low <= value <= high for low, high in candidates):
+    commonest = np.argpartition(counts, -2)[-2:]
+    commonest = commonest[counts[commonest] > COMMON * counts.sum()]
+    for index in (0, -1, *commonest):
+        value = float(planes.levels[index])
+        if counts[index] >= FEWEST_STRAYS and not any(low <= value <= high for low, high in candidates):
             candidates.append((value, value))
     return candidates
 

@@ -6,7 +6,6 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from unspeck.frames import Survey
-from unspeck.noise.content import photon_ceiling
 from unspeck.noise.spots import find_spots
 from unspeck.sparse.noise_level import distinct_share
 
@@ -22,7 +21,7 @@ FEWEST_LONE, RAREST_LONE = 4, 1e-4
 
 def impulse_share(survey: Survey) -> float:
     """The share of the samples that are plainly impulses, which is lower than their true density."""
-    if survey.pixel_count < FEWEST_PIXELS or photon_ceiling(survey) > -np.inf:
+    if survey.pixel_count < FEWEST_PIXELS or survey.photon_ceiling > -np.inf:
         return 0.0
     known = ~sliding_window_view(survey.unknown, (3, 3), (2, 3)).reshape(-1, 9).any(1)
     squares = sliding_window_view(survey.values, (3, 3), (2, 3)).reshape(-1, 9)[known]

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +12,11 @@ import torch
 from numpy.random import Generator
 from torch.utils.data import DataLoader, Dataset
 
-from unspeck.training.mix import Mix, Sample, draw_sample
+from unspeck.training.camera_mix import CameraMix
+from unspeck.training.mix import Mix
 from unspeck.training.pictures import Pictures
+
+ECHO_DELAY = 20  # in batches
 
 
 class BatchSource(Dataset, ABC):
@@ -42,14 +46,24 @@ class BatchSource(Dataset, ABC):
 @dataclass(frozen=True)
 class Batches(BatchSource):
     pictures: Pictures
-    mix: Mix
+    mix: Mix | CameraMix
     channels: int
     crop: int
     size: int
     seed: int
 
-    def draw(self, number: int, rng: Generator) -> Sample:
-        return draw_sample(self.pictures, self.mix, self.channels, self.crop, rng)
+    def draw(self, number: int, rng: Generator) -> Any:
+        return self.mix.draw(self.pictures, self.channels, self.crop, rng)
+
+    def stream(self, first: int, device: torch.device) -> Iterator[Any]:
+        """Each batch comes again later, mirrored, since drawing one costs as much as a small network does."""
+        waiting: deque[Any] = deque()
+        for batch in super().stream(first, device):
+            yield batch
+            waiting.append(batch)
+            if len(waiting) > ECHO_DELAY:
+                fields = waiting.popleft()
+                yield type(batch)(*(each.mT.flip(2, 3) if each.ndim == 4 else each for each in fields))
 
 
 def on_device(batch: Any, device: torch.device) -> Any:

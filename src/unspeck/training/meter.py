@@ -11,19 +11,23 @@ from unspeck.training.restorer import trust
 WIDTH = 32
 
 
+def patch_features(inputs: int) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, WIDTH, 4, stride=2, padding=1),
+        nn.ReLU(),
+        Residual(WIDTH, bias=True, second_kernel=1),
+        nn.Conv2d(WIDTH, WIDTH, 2, stride=2),
+        Residual(WIDTH, bias=True, second_kernel=1),
+        Residual(WIDTH, bias=True, second_kernel=1),
+    )
+
+
 class Meter(nn.Module):
     """Learns where in a patch the picture is plain enough for the grain to show, and averages there."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.features = nn.Sequential(
-            nn.Conv2d(4, WIDTH, 4, stride=2, padding=1),
-            nn.ReLU(),
-            Residual(WIDTH, bias=True, second_kernel=1),
-            nn.Conv2d(WIDTH, WIDTH, 2, stride=2),
-            Residual(WIDTH, bias=True, second_kernel=1),
-            Residual(WIDTH, bias=True, second_kernel=1),
-        )
+        self.features = patch_features(4)
         self.attention = nn.Conv2d(WIDTH, 1, 1, bias=False)
         self.readout = nn.Sequential(nn.Conv2d(2 * WIDTH, WIDTH, 1), nn.ReLU(), nn.Conv2d(WIDTH, 3, 1))
 

@@ -9,26 +9,28 @@ from numpy.typing import NDArray
 
 from unspeck.noise.profile import Grain, Impulses, Spot
 from unspeck.noise.simulate import Noise, Planes, add_impulses
-from unspeck.training.grains import through_jpeg, with_grain
+from unspeck.training.camera import through_jpeg
+from unspeck.training.grains import with_grain
 from unspeck.training.pictures import Pictures
 from unspeck.training.scenes import log_uniform
 
 
 class GrainShares(NamedTuple):
-    none: float
-    white: float
-    shot: float
-    camera: float
+    none: float = 0
+    white: float = 0
+    shot: float = 0
+    smeared: float = 0
 
 
 class ImpulseShares(NamedTuple):
-    none: float
-    fixed: float
-    jittered: float
-    random: float
-    both: float
-    sensor: float
-    holes: float  # marked by the user
+    none: float = 0
+    fixed: float = 0
+    jittered: float = 0
+    random: float = 0
+    both: float = 0
+    sensor: float = 0  # a few hot and dead pixels, and tracks
+    dark_current: float = 0  # many hot pixels, most of them faint
+    holes: float = 0  # marked by the user
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,12 @@ class Mix:
     graphics: float = 0.08
     science: float = 0.04
     sensor_science: float = 0.5  # the chance of a scientific scene under sensor defects
-    dense_hot: float = 0.4  # the chance that hot pixels are many
     faint: float = 0.12  # the chance of barely visible grain
     compressed: float = 0.0  # the chance that a picture without grain has been through JPEG
     untold: float = 0.0  # the chance that the detector is not told the rates of impulses
+
+    def draw(self, pictures: Pictures, channels: int, size: int, rng: Generator) -> "Sample":
+        return _draw_sample(pictures, self, channels, size, rng)
 
 
 class Sample(NamedTuple):
@@ -63,16 +67,15 @@ class Sample(NamedTuple):
     typical_error: Any  # about the mean squared error that a good restorer leaves
 
 
-def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Generator) -> Sample:
+def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Generator) -> Sample:
     kind = _pick(mix.impulses, rng)
-    crop = pictures.crop(
-        rng, channels, size, mix.graphics, mix.sensor_science if kind == "sensor" else mix.science
-    )
+    science = {"sensor": mix.sensor_science, "dark_current": 0.2}.get(kind, mix.science)
+    crop = pictures.crop(rng, channels, size, mix.graphics, science)
     clean, grain_kind = crop.pixels, _pick(mix.grain, rng)
-    from_sensor = kind == "sensor" or crop.scientific
+    from_sensor = kind in ("sensor", "dark_current") or crop.scientific
     if from_sensor and rng.random() < 0.85:
         grain_kind = "shot" if rng.random() < 0.6 else "white"
-    faint = rng.random() < (0.6 if from_sensor else mix.faint)
+    faint = rng.random() < (0.85 if kind == "dark_current" else 0.5 if from_sensor else mix.faint)
     if grain_kind == "none" and rng.random() < mix.compressed:
         clean = through_jpeg(clean, rng)
     noisy, grains = with_grain(clean, grain_kind, faint, rng)
@@ -85,10 +88,11 @@ def draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Gen
         grains = [replace(grain, low=0, high=255 if eight_bit else np.inf) for grain in grains]
 
     recipes = _impulse_recipes(kind, sigma, mix, rng)
-    bad = _holes(clean.shape, rng) if kind == "holes" else np.zeros(clean.shape, bool)
+    bad = holes(clean.shape, rng) if kind == "holes" else np.zeros(clean.shape, bool)
     for recipe in recipes:
-        noisy, hit = add_impulses(noisy, recipe, rng, (0, 255), eight_bit)
-        bad |= hit
+        noisy, hit = add_impulses(before := noisy, recipe, rng, (0, 255), eight_bit)
+        # Filling a barely warm pixel would do more harm than leaving it.
+        bad |= hit & (noisy - before > max(1.5 * sigma, 3)) if kind == "dark_current" else hit
     if eight_bit:
         noisy = np.clip(np.rint(noisy), 0, 255)
 
@@ -123,12 +127,20 @@ def _impulse_recipes(kind: str, sigma: float, mix: Mix, rng: Generator) -> list[
     if kind in ("none", "holes"):
         return []
     whole_pixels = rng.random() < 0.2
+    if kind == "dark_current":
+        return [
+            Noise(
+                hot=rng.uniform(0.02, 0.35),
+                height=max(2 * sigma, log_uniform(rng, 2, 60)),
+                spread=rng.uniform(0.8, 2.2),
+                clustering=rng.uniform(0, 0.5),
+            ),
+            Noise(tracks=int(rng.choice([0, 1, 2, 4])), height=max(sigma, 1) * log_uniform(rng, 4, 400)),
+        ]
     if kind == "sensor":
         return [
             Noise(
-                hot=log_uniform(rng, 0.001, 0.02)
-                if rng.random() < 1 - mix.dense_hot
-                else rng.uniform(0.02, 0.3),
+                hot=log_uniform(rng, 0.001, 0.02),
                 dead=log_uniform(rng, 0.0005, 0.01) * (rng.random() < 0.3),
                 tracks=int(rng.choice([0, 0, 1, 2, 4])),
                 height=max(sigma, 0.5) * log_uniform(rng, 3, 200),
@@ -156,15 +168,15 @@ def _impulse_recipes(kind: str, sigma: float, mix: Mix, rng: Generator) -> list[
     }[kind]
 
 
-def _holes(shape: tuple[int, ...], rng: Generator) -> NDArray[np.bool_]:
+def holes(shape: tuple[int, ...], rng: Generator) -> NDArray[np.bool_]:
     """Blocks, rows and columns."""
-    holes = np.zeros(shape, bool)
+    marked = np.zeros(shape, bool)
     for _ in range(rng.integers(3, 12)):
         length = int(rng.integers(2, 12)) if rng.random() < 0.5 else shape[1]
         rows, columns = rng.permutation([int(rng.integers(1, 4)), length])
         top, left = rng.integers(shape[1] - rows + 1), rng.integers(shape[2] - columns + 1)
-        holes[:, top : top + rows, left : left + columns] = True
-    return holes
+        marked[:, top : top + rows, left : left + columns] = True
+    return marked
 
 
 def _grain_as_measured(grain: Grain, clean: Planes, eight_bit: bool, rng: Generator) -> Grain:

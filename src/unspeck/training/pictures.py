@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from scipy import ndimage
 from skimage.transform import downscale_local_mean
 
 from unspeck.noise.simulate import Planes
 from unspeck.training import scenes
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+GLOWING = 0.3  # the share of scientific scenes that are made from photographs
+COMPOSITES = 0.6  # the share of those in colour whose channels show unrelated things
 SCENES_KEPT = 48
 SCENE_RENEWAL = 0.08  # drawing a scene costs far more than cropping one
 
@@ -33,7 +36,14 @@ class Pictures:
     def crop(self, rng: Generator, channels: int, size: int, graphics: float, science: float) -> Crop:
         """One crop; `graphics` and `science` are the chances of those kinds of scene."""
         draw = rng.random()
-        if draw < graphics + science:
+        if draw < science and channels > 1 and rng.random() < COMPOSITES:
+            dyes = [self.crop(rng, 1, size, graphics=0, science=1).pixels for _ in range(channels)]
+            return Crop(np.concatenate(dyes), scientific=True)
+        if draw < GLOWING * science:
+            pixels = _glowing(
+                _window(self._photographs[rng.integers(len(self._photographs))], size, rng), rng
+            )
+        elif draw < graphics + science:
             family = scenes.SCIENCE if draw < science else scenes.GRAPHICS
             pixels = _window(self._scene(family[rng.integers(len(family))], rng), size, rng)
         else:
@@ -55,6 +65,14 @@ class Pictures:
             del kept[:-SCENES_KEPT]
             return kept[-1]
         return kept[rng.integers(len(kept))]
+
+
+def _glowing(pixels: Planes, rng: Generator) -> Planes:
+    """Blurred, bright structure on a dark ground, as fluorescence is, but with a photograph's variety."""
+    width = rng.uniform(0.8, 1.5)
+    lit = np.maximum(pixels - np.quantile(pixels, rng.uniform(0, 0.8)), 0) ** rng.uniform(0.7, 1.3)
+    lit = ndimage.gaussian_filter(lit, (0, width, width))
+    return lit * (scenes.log_uniform(rng, 20, 220) / (lit.max() + 3)) + np.float32(rng.uniform(0, 15))
 
 
 def _halve(photo: NDArray) -> NDArray:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from unspeck.errors import UnspeckError
-from unspeck.training.tasks import TASKS, Task
+from unspeck.training.catalogue import TASKS
+from unspeck.training.tasks import Task
 from unspeck.training.trainer import Run, train_network
 
 

@@ -14,13 +14,22 @@ SURE = 0.03  # a doubt this close to 0 or 1 counts as certain
 class Restorer(nn.Module):
     """Has no biases and subtracts a local mean, so its result follows any change of scale or offset."""
 
-    def __init__(self, channels: int, removes_grain: bool) -> None:
+    def __init__(
+        self, channels: int, removes_grain: bool, removes_blobs: bool = False, reconsiders: bool = False
+    ) -> None:
+        """One that `reconsiders` can also keep more or less of a doubtful sample than the detector says."""
         super().__init__()
-        self.unet = UNet((6 if removes_grain else 3) * channels, channels, WIDTHS)
-        self.channels = channels
+        inputs = (6 if removes_grain else 3) * channels + removes_blobs
+        self.unet = UNet(inputs, (3 if reconsiders else 1) * channels, WIDTHS)
+        self.channels, self.reconsiders = channels, reconsiders
 
-    def forward(self, image: Tensor, doubt: Tensor, grain: Tensor | None = None) -> Tensor:
-        """`doubt` is each sample's chance of being an impulse; `grain` is `Grain.vector()` by channel."""
+    def forward(
+        self, image: Tensor, doubt: Tensor, grain: Tensor | None = None, blobs: Tensor | None = None
+    ) -> Tensor:
+        """`doubt` is each sample's chance of being an impulse, and `grain` is `Grain.vector()` by channel.
+
+        `blobs` is 1 for a frame whose impulses were smeared by demosaicing or JPEG, and else 0.
+        """
         with torch.autocast(image.device.type, enabled=False):
             keep = trust(doubt)
             weight = keep * keep
@@ -38,7 +47,13 @@ class Restorer(nn.Module):
             features = [picture, keep.sqrt() * detail, lost * activity]
             if grain is not None:
                 features += _grain_features(image, picture + mean, keep, grain)
+            if blobs is not None:
+                features.append(blobs[:, None, None, None] * (activity + detail.abs()).mean(1, keepdim=True))
         correction = self.unet(torch.cat(features, 1))
+        if self.reconsiders:
+            correction, gate, expected = correction.split(self.channels, 1)
+            change_of_mind = torch.tanh(2 * gate / (activity + 1e-9)) * (keep * lost).sqrt()
+            picture = picture + change_of_mind * (detail - expected)
         return picture + mean + (correction if grain is not None else correction * lost.sqrt())
 
 

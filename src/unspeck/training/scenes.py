@@ -66,22 +66,30 @@ def line_art(rng: Generator) -> Planes:
     return _blurred_sometimes(page.reduce(size // SIZE), rng)
 
 
+def point_sources(peaks: np.ndarray, fwhm: float, size: int, rng: Generator) -> Planes:
+    """Gaussians at random places, given their peaks as (3, count)."""
+    places = rng.uniform(0, size, (2, len(peaks[0])))
+    down, across = (_profiles(each, fwhm * rng.uniform(1, 1.15), size) for each in places)
+    return (peaks[..., None] * down).transpose(0, 2, 1) @ across
+
+
+def _profiles(centres: np.ndarray, fwhm: float, size: int) -> np.ndarray:
+    width = fwhm / 2.355
+    edges = special.ndtr((np.arange(size + 1) - centres[:, None]) / np.sqrt(width**2 - 1 / 12))
+    return np.diff(edges) * width * np.sqrt(2 * np.pi)
+
+
 def stars(rng: Generator) -> Planes:
     """Stars or fluorescent puncta on a faint sky, sometimes with spectral lines."""
-    width = log_uniform(rng, 1.75, 5) / 2.355
-    count = int(log_uniform(rng, 15, 250))
-
-    def profiles(centres: np.ndarray, width: float) -> np.ndarray:
-        edges = special.ndtr((np.arange(SIZE + 1) - centres[:, None]) / np.sqrt(width**2 - 1 / 12))
-        return np.diff(edges) * width * np.sqrt(2 * np.pi)
-
-    peaks = np.exp(rng.uniform(np.log(0.3), np.log(240), (count, 1))) * rng.uniform(0.7, 1, (3, count, 1))
-    down, across = (profiles(rng.uniform(0, SIZE, count), width * rng.uniform(1, 1.15)) for _ in range(2))
-    scene = (peaks * down).transpose(0, 2, 1) @ across
+    fwhm, count = log_uniform(rng, 1.75, 5), int(log_uniform(rng, 15, 250))
+    peaks = np.exp(rng.uniform(np.log(0.3), np.log(240), count)) * rng.uniform(0.7, 1, (3, count))
+    if rng.random() < 0.15:  # each stained with one dye
+        peaks *= np.eye(3)[:, rng.integers(3, size=count)]
+    scene = point_sources(peaks, fwhm, SIZE, rng)
     if rng.random() < 0.15:  # saturated cores
         scene = np.minimum(scene * log_uniform(rng, 1, 10), 240)
     if rng.random() < 0.25:
-        scene += rng.lognormal(2.5, 1.2, 10) @ profiles(rng.uniform(0, SIZE, 10), width)
+        scene += rng.lognormal(2.5, 1.2, 10) @ _profiles(rng.uniform(0, SIZE, 10), fwhm, SIZE)
     return scene + log_uniform(rng, 0.5, 30) * np.exp(rng.uniform(0, 0.3) * _smooth_field(rng, 4))
 
 
@@ -89,8 +97,9 @@ def fibres(rng: Generator) -> Planes:
     """Filaments and cell bodies, as under a fluorescence microscope."""
     size = 2 * SIZE
     scene = np.zeros((3, size, size))
-    for _ in range(rng.integers(3, 40)):
-        heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, rng.uniform(0.01, 0.15), 200))
+    length = int(rng.choice([200, 200, 16]))  # the short ones are organelles
+    for _ in range(rng.integers(3, 40) * int((200 / length) ** 0.8)):
+        heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, rng.uniform(0.01, 0.15), length))
         path = np.cumsum([np.sin(heading), np.cos(heading)], axis=1) + rng.uniform(0, size, (2, 1))
         row, column = path.astype(int) % size
         scene[:, row, column] += rng.uniform(0.1, 1, (3, 1))

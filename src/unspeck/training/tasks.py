@@ -1,19 +1,25 @@
-"""For each network of the default method: what it trains on, and its loss."""
+"""For each kind of network in the default method: what it is given, and its loss."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from unspeck.frames import PATCH
+from unspeck.training.camera_meter import CameraMeter
+from unspeck.training.camera_mix import CameraMix, CameraSample
 from unspeck.training.detector import Detector
 from unspeck.training.filters import local_mean
 from unspeck.training.meter import Meter
-from unspeck.training.mix import GrainShares, ImpulseShares, Mix, Sample
+from unspeck.training.mix import Mix, Sample
 from unspeck.training.restorer import Restorer
 from unspeck.training.sieve import Sieve
+
+RESTORER_REACH = 48  # what lies beyond counts for under 1e-4 of the range
 
 Doubt = Callable[[Sample], Tensor]
 """Gives each sample of a batch its chance of being an impulse."""
@@ -22,7 +28,7 @@ Doubt = Callable[[Sample], Tensor]
 @dataclass(frozen=True, kw_only=True)
 class Task(ABC):
     role: str
-    mix: Mix
+    mix: Mix | CameraMix
     share: float  # of the time, when all networks are trained
     channels: int = 1
     crop: int = 56
@@ -36,11 +42,11 @@ class Task(ABC):
     def network(self) -> nn.Module: ...
 
     @abstractmethod
-    def inputs(self, batch: Sample, doubt: Doubt) -> dict[str, Tensor]:
+    def inputs(self, batch: Any, doubt: Doubt) -> dict[str, Tensor]:
         """The network's arguments, under the names that they have in the exported graph."""
 
     @abstractmethod
-    def losses(self, output: Tensor, batch: Sample) -> Tensor:
+    def losses(self, output: Tensor, batch: Any) -> Tensor:
         """One for each crop."""
 
     def score(self, losses: Tensor) -> float:
@@ -48,7 +54,14 @@ class Task(ABC):
         return float(-10 / torch.log(torch.tensor(10.0)) * losses.mean())
 
 
+@dataclass(frozen=True, kw_only=True)
 class Detection(Task):
+    crop: int = 48
+    batch: int = 12
+    rate: float = 7e-3
+    alignment: int = 4
+    receptive_field: int = 32
+
     def network(self) -> nn.Module:
         return Detector()
 
@@ -72,8 +85,7 @@ class Sifting(Detection):
         return {"image": batch.noisy, "spots": batch.spots, "grain": batch.measured_grain[:, 0]}
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
-        variance, gain = batch.grain[..., :2, None, None].unbind(2)
-        sigma = (variance + gain * batch.clean).sqrt() + 1e-3
+        sigma = _true_variance(batch).sqrt() + 1e-3
         # A mistake costs by what it leaves behind or erases, and erased signal costs more.
         left = (batch.noisy - batch.clean).abs() / sigma
         erased = (batch.clean - local_mean(batch.clean, 2)).abs() / sigma
@@ -91,8 +103,7 @@ class Metering(Task):
         return {"patches": batch.noisy, "doubt": doubt(batch), "clipped": clipped}
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
-        variance, gain, _, true_correlation = batch.grain[:, 0, :4].unbind(1)
-        true_sigma = (variance + gain * batch.clean.mean((1, 2, 3))).sqrt()
+        true_sigma, true_correlation = _true_variance(batch).mean((1, 2, 3)).sqrt(), batch.grain[:, 0, 3]
         sigma, error, correlation, roughness = output.unbind(1)
         laplace = (sigma - true_sigma).abs() / error + (error / roughness).log()
         visible = (true_sigma / roughness).clamp(max=1)
@@ -104,10 +115,11 @@ class Metering(Task):
 @dataclass(frozen=True, kw_only=True)
 class Restoration(Task):
     removes_grain: bool
-    receptive_field: int = 48  # what lies beyond counts for under 1e-4 of the range
+    reconsiders: bool = False
+    receptive_field: int = RESTORER_REACH
 
     def network(self) -> nn.Module:
-        return Restorer(self.channels, self.removes_grain)
+        return Restorer(self.channels, self.removes_grain, reconsiders=self.reconsiders)
 
     def inputs(self, batch: Sample, doubt: Doubt) -> dict[str, Tensor]:
         inputs = {"image": batch.noisy, "doubt": doubt(batch)}
@@ -115,8 +127,55 @@ class Restoration(Task):
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
         wanted = batch.clean if self.removes_grain else torch.lerp(batch.noisy, batch.clean, batch.bad)
-        # The logarithm balances weak noise against strong; the floor keeps easy crops from taking over.
-        return (((output - wanted) ** 2).mean((1, 2, 3)) / batch.typical_error + 0.5).log()
+        return _log_errors(output, wanted, batch.typical_error)
+
+
+class CameraMetering(Task):
+    """Each crop gives four patches, since simulating a camera costs more than this network does."""
+
+    def network(self) -> nn.Module:
+        return CameraMeter()
+
+    def inputs(self, batch: CameraSample, doubt: Doubt) -> dict[str, Tensor]:
+        patches = batch.noisy.unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH)
+        return {"patches": patches.permute(0, 2, 3, 1, 4, 5).flatten(0, 2)}
+
+    def losses(self, output: Tensor, batch: CameraSample) -> Tensor:
+        grain, log_sigma, blob, correlation = output.view(len(batch.sigma), -1, 4).unbind(2)
+        sigma, heights = batch.sigma[:, None].expand_as(grain), F.max_pool2d(batch.blob_heights, PATCH)
+        grainy, heights = (sigma > 0).float(), heights.flatten(1)
+        # A faint blob is neither here nor there, and a false alarm costs more than a miss.
+        weight = (heights > 40) + 3.0 * (heights == 0)
+        return (
+            F.binary_cross_entropy_with_logits(grain, grainy, reduction="none")
+            + grainy * (log_sigma - (sigma + 1e-3).log()).abs()
+            + grainy * (correlation - batch.correlation[:, None]).abs()
+            + F.binary_cross_entropy_with_logits(blob, (heights > 0).float(), weight, reduction="none")
+        ).mean(1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CameraRestoration(Task):
+    receptive_field: int = RESTORER_REACH
+
+    def network(self) -> nn.Module:
+        return Restorer(self.channels, removes_grain=True, removes_blobs=True)
+
+    def inputs(self, batch: CameraSample, doubt: Doubt) -> dict[str, Tensor]:
+        return {"image": batch.noisy, "doubt": batch.bad, "grain": batch.grain, "blobs": batch.has_blobs}
+
+    def losses(self, output: Tensor, batch: CameraSample) -> Tensor:
+        return _log_errors(output, batch.clean, batch.typical_error)
+
+
+def _log_errors(output: Tensor, wanted: Tensor, typical: Tensor) -> Tensor:
+    """The logarithm balances weak noise against strong; the floor keeps easy crops from taking over."""
+    return (((output - wanted) ** 2).mean((1, 2, 3)) / typical + 0.5).log()
+
+
+def _true_variance(batch: Sample) -> Tensor:
+    variance, gain, origin = batch.grain[..., :3, None, None].unbind(2)
+    return variance + gain * F.relu(batch.clean - origin)
 
 
 def detector_inputs(batch: Sample) -> dict[str, Tensor]:
@@ -142,72 +201,3 @@ def doubt_from(detector: nn.Module | None) -> Doubt:
         return result
 
     return doubt
-
-
-_DETECTOR_MIX = Mix(
-    GrainShares(58, 27, 10, 5), ImpulseShares(18, 9, 13, 38, 7, 15, 0), sparse=0.15, graphics=0.1, untold=0.25
-)
-_SIEVE_MIX = Mix(
-    GrainShares(0, 55, 45, 0),
-    ImpulseShares(17, 6, 1, 6, 0, 70, 0),
-    sparse=1,
-    science=0.3,
-    sensor_science=0.7,
-    dense_hot=0,
-)
-_METER_MIX = Mix(
-    GrainShares(20, 40, 18, 22), ImpulseShares(60, 17, 4, 10, 4, 5, 0), sparse=0.1, faint=0.3, compressed=0.5
-)
-_FILL_MIX = Mix(
-    GrainShares(97, 3, 0, 0),
-    ImpulseShares(0, 55, 10, 26, 2, 4, 3),
-    sparse=0.03,
-    science=0.02,
-    sensor_science=0.8,
-)
-_GRAIN_IMPULSES = ImpulseShares(64, 17, 2, 5, 6, 5, 1)
-
-TASKS: dict[str, Task] = {
-    task.role: task
-    for task in (
-        Detection(
-            role="detector",
-            mix=_DETECTOR_MIX,
-            share=0.14,
-            crop=48,
-            batch=12,
-            rate=7e-3,
-            alignment=4,
-            receptive_field=32,
-        ),
-        Sifting(
-            role="sieve",
-            mix=_SIEVE_MIX,
-            share=0.1,
-            crop=48,
-            batch=12,
-            rate=7e-3,
-            alignment=4,
-            receptive_field=32,
-        ),
-        Metering(role="meter", mix=_METER_MIX, share=0.05, crop=32, batch=32, alignment=4),
-        Restoration(
-            role="grain-grey",
-            mix=Mix(GrainShares(0, 76, 18, 6), _GRAIN_IMPULSES, sparse=0.1, science=0.03),
-            share=0.3,
-            removes_grain=True,
-        ),
-        Restoration(role="fill-grey", mix=_FILL_MIX, share=0.24, removes_grain=False, parent="grain-grey"),
-        Restoration(
-            role="grain-colour",
-            mix=Mix(GrainShares(0, 70, 10, 20), _GRAIN_IMPULSES, sparse=0.1, science=0.02),
-            share=0.17,
-            channels=3,
-            removes_grain=True,
-            parent="grain-grey",
-        ),
-        Restoration(
-            role="fill-colour", mix=_FILL_MIX, share=0.1, channels=3, removes_grain=False, parent="fill-grey"
-        ),
-    )
-}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import torch
+import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -17,10 +18,11 @@ from unspeck.errors import UnspeckError
 from unspeck.runtime.model_file import ModelCard, file_for
 from unspeck.runtime.sessions import load_network
 from unspeck.training.batches import Batches, BatchSource, on_device
+from unspeck.training.catalogue import TASKS
 from unspeck.training.export import export, read_weights
 from unspeck.training.optimiser import OptimiserName, Optimisers, StepCuts
 from unspeck.training.pictures import Pictures
-from unspeck.training.tasks import TASKS, Task, doubt_from
+from unspeck.training.tasks import Task, doubt_from
 
 WARM_UP_STEPS = 100
 DECAY_SHARE = 0.8
@@ -174,17 +176,21 @@ def _starting_network(task: Task | Lesson, run: Run, device: torch.device) -> tu
                 f"{path} holds a network of another shape, so training cannot go on from it: "
                 "choose another output folder."
             ) from error
-    elif path := run.weights_file(task.parent):
-        network.load_state_dict(_inherited(network.state_dict(), read_weights(path), task.channels))
+    elif task.parent and (path := run.weights_file(task.parent)):
+        copies = task.channels // TASKS[task.parent].channels
+        network.load_state_dict(_inherited(network.state_dict(), read_weights(path), copies))
     return network.to(device, memory_format=torch.channels_last), steps  # type: ignore[call-overload]
 
 
-def _inherited(own: dict[str, Tensor], grey: dict[str, Tensor], channels: int) -> dict[str, Tensor]:
-    """A grey restorer's weights, fitted to see the mean of the channels and to correct them all alike."""
-    fresh_head = own["unet.head.weight"]
-    head = grey["unet.head.weight"].repeat_interleave(channels, 1)[:, : fresh_head.shape[1]] / channels
-    tail = grey["unet.tail.weight"].repeat(channels, 1, 1, 1)
-    return grey | {"unet.head.weight": head + 0.1 * (channels > 1) * fresh_head, "unet.tail.weight": tail}
+def _inherited(own: dict[str, Tensor], parent: dict[str, Tensor], copies: int) -> dict[str, Tensor]:
+    """Another restorer's weights. A grey one's see the mean of the channels, and correct them all alike."""
+    fresh_head, head, tail = own["unet.head.weight"], parent["unet.head.weight"], parent["unet.tail.weight"]
+    head = head.repeat_interleave(copies, 1) / copies
+    head = F.pad(head, (0, 0, 0, 0, 0, fresh_head.shape[1] - head.shape[1]))  # which also crops
+    head += 0.1 * (copies > 1) * fresh_head
+    tail = tail.repeat(copies, 1, 1, 1)
+    tail = F.pad(tail, (0, 0, 0, 0, 0, 0, 0, len(own["unet.tail.weight"]) - len(tail)))
+    return parent | {"unet.head.weight": head, "unet.tail.weight": tail}
 
 
 @torch.no_grad()

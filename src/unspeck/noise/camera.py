@@ -1,0 +1,65 @@
+"""Finds noise that has been through demosaicing or JPEG, which the white-grain meter takes for texture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspeck.frames import PATCH, Survey
+from unspeck.noise.profile import Impulses
+from unspeck.runtime.sessions import Networks
+
+POSSIBLE = -1.0  # a mean logit of camera grain
+# Strong grain is unmistakable, so a strong reading with weak evidence is a texture.
+SIGMAS, PLAIN = (3.0, 5.0), (1.0, 2.6)
+PLAIN_BLOB = 4.8  # a logit that clean photographs do not reach
+LIKELY_BLOB = 2.0
+FEWEST_BLOBS = 2
+
+
+@dataclass(frozen=True)
+class CameraNoise:
+    """In the survey's normalised units."""
+
+    sigma: float  # 0 if there are only blobs
+    correlation: float
+    plain: bool  # whether the grain could not be a clean picture's texture
+    blobs: Impulses  # each counts as one sample; a lower bound once every patch has one
+    level: float  # the size of one 8-bit level
+
+
+def measure_camera(survey: Survey, networks: Networks, stride: int = 1) -> CameraNoise | None:
+    """From one patch in `stride`."""
+    level = max(survey.step, 1 / 255)
+    patches = survey.values[::stride][survey.unknown[::stride].mean((1, 2, 3)) < 0.1]
+    patches = patches[np.ptp(patches, (2, 3)).any(1)]  # borders and blown highlights say nothing
+    if not len(patches):
+        return None
+    patches = np.broadcast_to(patches / level, (len(patches), 3, PATCH, PATCH))
+    grain, log_sigma, blob, correlation = networks.for_role("camera-meter").run_in_batches(patches=patches).T
+    evidence = float(np.clip(grain, -4, 4).mean())
+    sigma = float(np.exp(np.median(log_sigma)))
+    plain = bool(evidence > np.interp(sigma, SIGMAS, PLAIN))
+    grainy = plain or (evidence > POSSIBLE and sigma < SIGMAS[-1])
+    has_blobs = np.count_nonzero(blob > PLAIN_BLOB) >= FEWEST_BLOBS
+    if not (grainy or has_blobs):
+        return None
+    share_without = (np.count_nonzero(blob < LIKELY_BLOB) + 0.5) / (len(blob) + 0.5)
+    density = float(-np.log(share_without) / PATCH**2 * has_blobs)
+    bright = _bright_share(patches[blob > PLAIN_BLOB]) if has_blobs else 0.0
+    return CameraNoise(
+        sigma=sigma * level * grainy,
+        correlation=float(np.clip(np.median(correlation), 0, 0.95)),
+        plain=plain,
+        blobs=Impulses(bright=density * bright, dark=density * (1 - bright)),
+        level=level,
+    )
+
+
+def _bright_share(patches: NDArray[np.float32]) -> float:
+    """The share of the patches whose sharpest point is bright."""
+    beside = (
+        patches[..., :-2, 1:-1] + patches[..., 2:, 1:-1] + patches[..., 1:-1, :-2] + patches[..., 1:-1, 2:]
+    )
+    peaks = 4 * patches[..., 1:-1, 1:-1] - beside
+    return float(np.mean(peaks.max((1, 2, 3)) > -peaks.min((1, 2, 3))))

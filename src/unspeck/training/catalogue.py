@@ -1,0 +1,133 @@
+"""The default method's networks, each with the noise that it trains on."""
+
+from dataclasses import replace
+
+from unspeck.frames import PATCH
+from unspeck.training.camera_mix import CameraMix
+from unspeck.training.mix import GrainShares, ImpulseShares, Mix
+from unspeck.training.tasks import (
+    CameraMetering,
+    CameraRestoration,
+    Detection,
+    Metering,
+    Restoration,
+    Sifting,
+    Task,
+)
+
+_FILL_MIX = Mix(
+    GrainShares(none=97, white=3),
+    ImpulseShares(fixed=55, jittered=10, random=26, both=2, sensor=3, dark_current=2, holes=2),
+    sparse=0.03,
+    science=0.02,
+    sensor_science=0.8,
+)
+
+_IN_ORDER = (
+    Detection(
+        role="detector",
+        mix=Mix(
+            GrainShares(none=60, white=28, shot=8, smeared=4),
+            ImpulseShares(none=14, fixed=6, jittered=10, random=40, both=10, sensor=6, dark_current=14),
+            sparse=0.15,
+            graphics=0.1,
+            sensor_science=0.85,  # a lone streak in a photograph is a wire
+            untold=0.25,
+        ),
+        share=10,
+    ),
+    Sifting(
+        role="sieve",
+        mix=Mix(
+            GrainShares(white=55, shot=45),
+            ImpulseShares(none=17, fixed=6, jittered=1, random=6, sensor=70),
+            sparse=1,
+            science=0.3,
+            sensor_science=0.7,
+        ),
+        share=6,
+    ),
+    Metering(
+        role="meter",
+        mix=Mix(
+            GrainShares(none=18, white=40, shot=30, smeared=12),
+            ImpulseShares(none=64, fixed=14, jittered=3, random=8, both=4, sensor=3, dark_current=4),
+            sparse=0.1,
+            science=0.18,
+            faint=0.3,
+            compressed=0.5,
+        ),
+        share=4,
+        crop=PATCH,
+        batch=32,
+        alignment=4,
+    ),
+    CameraMetering(
+        role="camera-meter",
+        mix=CameraMix(grain=0.42, blobs=0.3, other_grain=0.2, science=0.08, puncta=0.25),
+        share=4,
+        channels=3,
+        crop=2 * PATCH,
+        batch=16,
+        alignment=4,
+    ),
+    Restoration(
+        role="grain-grey",
+        mix=Mix(
+            GrainShares(white=86, shot=11, smeared=3),
+            ImpulseShares(none=87, fixed=2, random=4, sensor=5, holes=2),
+            sparse=0.9,
+            science=0.12,
+        ),
+        share=18,
+        removes_grain=True,
+    ),
+    Restoration(
+        role="fill-grey",
+        mix=replace(_FILL_MIX, impulses=ImpulseShares(fixed=76, jittered=15, random=2, sensor=4, holes=3)),
+        share=12,
+        removes_grain=False,
+        parent="grain-grey",
+    ),
+    Restoration(
+        role="random-grey",
+        mix=replace(_FILL_MIX, impulses=ImpulseShares(jittered=2, random=80, both=8, dark_current=10)),
+        share=8,
+        removes_grain=False,
+        reconsiders=True,
+        parent="fill-grey",
+    ),
+    Restoration(
+        role="mixed-grey",
+        mix=Mix(
+            GrainShares(white=90, shot=8, smeared=2),
+            ImpulseShares(fixed=32, jittered=3, random=14, both=24, sensor=1, dark_current=25, holes=1),
+            sparse=0.03,
+            science=0.03,
+        ),
+        share=8,
+        removes_grain=True,
+        reconsiders=True,
+        parent="grain-grey",
+    ),
+    Restoration(
+        role="grain-colour",
+        mix=Mix(
+            GrainShares(white=86, shot=9, smeared=5),
+            ImpulseShares(none=72, fixed=14, jittered=1, random=5, both=3, sensor=2, dark_current=2, holes=1),
+            sparse=0.1,
+            science=0.11,
+        ),
+        share=14,
+        channels=3,
+        removes_grain=True,
+        parent="grain-grey",
+    ),
+    Restoration(
+        role="fill-colour", mix=_FILL_MIX, share=6, channels=3, removes_grain=False, parent="fill-grey"
+    ),
+    CameraRestoration(
+        role="camera", mix=CameraMix(grain=0.75, blobs=0.85), share=10, channels=3, parent="grain-colour"
+    ),
+)
+TASKS: dict[str, Task] = {task.role: task for task in _IN_ORDER}
