@@ -17,12 +17,7 @@ lint: .venv/installed-test
 	$(BIN)/lint-imports
 
 bench: .venv/installed-bench
-	$(BIN)/python benchmarks/quality.py $(DATA)
-	$(BIN)/python benchmarks/stars.py
-	$(BIN)/python benchmarks/scans.py $(DATA)
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/files.py
-	$(BIN)/python benchmarks/large.py
+	$(BIN)/python benchmarks/publish.py $(DATA) $(if $(ONLY),--only $(ONLY))
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

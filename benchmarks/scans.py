@@ -1,4 +1,4 @@
-"""How well Tesseract reads speckled pages once cleaned: `python benchmarks/scans.py DATA`.
+"""How well Tesseract reads speckled pages once cleaned.
 
 The pages come with no transcript, so each reading is scored against the reading of the original.
 That is stricter than comparing accuracies, since it also counts errors that merely differ.
@@ -7,13 +7,13 @@ That is stricter than comparing accuracies, since it also counts errors that mer
 import io
 import shutil
 import subprocess
-import sys
 from difflib import SequenceMatcher
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from tables import judged, table
 
 import unspeck
 
@@ -34,20 +34,16 @@ def agreement(reading: str, reference: str) -> float:
     return sum(match.size for match in matches) / max(len(reading), len(reference))
 
 
-def main() -> None:
+def scans(data: Path) -> str:
     if not shutil.which("tesseract"):
-        print("\nThe scans are left out: they need Tesseract (Debian's tesseract-ocr).")
-        return
-    print("\n| Page | Characters read alike: speckled | cleaned (goal 99.5%) |\n|---|---|---|")
-    for seed, path in enumerate(sorted((Path(sys.argv[1]) / "test/scans").iterdir())):
+        return "Not run: it needs Tesseract (Debian's tesseract-ocr)."
+    rows = []
+    for seed, path in enumerate(sorted((data / "test/scans").iterdir())):
         page = np.asarray(Image.open(path).convert("1"))
         speckled = page ^ (np.random.default_rng(seed).random(page.shape) < SPECKS)
         reference = read_text(page)
         before, after = (
             agreement(read_text(each), reference) for each in (speckled, unspeck.denoise(speckled))
         )
-        print(f"| {path.stem} | {before:.1%} | {after:.1%} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        rows.append((path.stem, f"{before:.1%}", judged(f"{after:.1%}", after >= 0.995)))
+    return table(("Page", "Characters read alike: speckled", "cleaned (goal 99.5%)"), rows)

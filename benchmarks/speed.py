@@ -1,12 +1,14 @@
-"""Times the whole blind call beside its peers, in one run: `python benchmarks/speed.py`."""
+"""Times the whole blind call beside its peers, in one run."""
 
 import time
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import peers
 from numpy.typing import NDArray
 from skimage import color, data
+from tables import judged, table
 
 import unspeck
 
@@ -19,8 +21,10 @@ NOISES = {
 
 
 def noisy(shape: tuple[int, int], channels: int, noise: str) -> NDArray:
-    photograph = np.tile(data.astronaut(), (3, 4, 1))[: shape[0], : shape[1]]
-    clean = photograph if channels == 3 else np.rint(255 * color.rgb2gray(photograph)).astype(np.uint8)
+    photograph = data.astronaut()
+    if channels == 1:
+        photograph = np.rint(255 * color.rgb2gray(photograph)).astype(np.uint8)
+    clean = photograph[np.ix_(*(np.arange(size) % len(photograph) for size in shape))]
     if noise == "sparse defects":
         return unspeck.add_noise(clean * np.float32(8) + 100, gain=1, sigma=5, hot=2e-4, tracks=5, seed=0)
     return unspeck.add_noise(clean, seed=0, **NOISES[noise])
@@ -57,12 +61,12 @@ def own_rate(call: str, shape: tuple[int, int], channels: int, noise: str) -> fl
     return rate(partial(getattr(unspeck, function), method=method or "auto"), noisy(shape, channels, noise))
 
 
-def main() -> None:
+def speed() -> str:
     races = [
-        ("denoise", LARGE, channels, noise, "FFDNet graph", 2) for channels in (1, 3) for noise in NOISES
+        ("denoise", shape, channels, noise, "FFDNet graph", 2)
+        for shape, channels, noise in product((LARGE, SMALL), (1, 3), NOISES)
     ]
     races += [
-        ("denoise", SMALL, 1, "grain", "FFDNet graph", 2),
         ("denoise", SMALL, 1, "grain", "BM3D", 40),
         ("denoise", SMALL, 1, "grain", "DRUNet graph", 30),
         ("denoise", LARGE, 1, "grain", "OpenCV NL-means", 1),
@@ -70,15 +74,10 @@ def main() -> None:
         ("denoise two-stage", SMALL, 1, "impulses", "DRUNet graph", 10),
         ("remove_impulses", LARGE, 1, "sparse defects", "astroscrappy", 4),
     ]
-    print(
-        "| Call | Image | Noise | MP/s | Peer | Its MP/s | Ratio | Goal |\n|---|---|---|---|---|---|---|---|"
-    )
+    rows = []
     for call, shape, channels, noise, peer, goal in races:
         ours, theirs = own_rate(call, shape, channels, noise), peer_rate(peer, shape, channels)
         image = f"{shape[1]}×{shape[0]} {'grey' if channels == 1 else 'colour'}"
-        figures = f"{ours:.2f} | {peer} | {theirs:.3f} | {ours / theirs:.1f} | {goal}"
-        print(f"| {call} | {image} | {noise} | {figures} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        ratio = judged(f"{ours / theirs:.2f}", ours / theirs >= goal)
+        rows.append((call, image, noise, f"{ours:.2f}", peer, f"{theirs:.3f}", ratio, goal))
+    return table(("Call", "Image", "Noise", "MP/s", "Peer, run", "Its MP/s", "Ratio", "Goal"), rows)

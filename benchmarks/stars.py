@@ -1,4 +1,4 @@
-"""Cosmic rays on generated star fields, beside astroscrappy: `python benchmarks/stars.py`."""
+"""Cosmic rays on generated star fields, beside astroscrappy."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, special
+from tables import judged, table
 
 import unspeck
 from unspeck.noise.simulate import Noise, add_impulses
@@ -62,19 +63,21 @@ def astroscrappy(frame: NDArray) -> NDArray:
     return detect_cosmics(frame, gain=1.0, readnoise=READ_NOISE, satlevel=np.inf)[1]
 
 
-def main() -> None:
-    cleaners: dict[str, Callable[[NDArray], NDArray]] = {
-        "`remove_impulses`, blind": unspeck.remove_impulses,
-        "astroscrappy, told gain and read noise": astroscrappy,
-    }
+def stars() -> str:
     settings = [(fwhm, sky) for fwhm in WIDTHS for sky in SKIES]
     fields = [star_field(fwhm, sky, seed) for seed, (fwhm, sky) in enumerate(settings)]
-    print("\n| Star fields | Unhit stars kept (goal 99%) | Hit pixels repaired (goal 98%) |\n|---|---|---|")
-    for name, clean in cleaners.items():
+
+    def shares(clean: Callable[[NDArray], NDArray]) -> list[float]:
         results = zip(*(outcomes(field, clean(field.hit)) for field in fields), strict=True)
-        kept, repaired = (np.concatenate(each).mean() for each in results)
-        print(f"| {name} | {kept:.1%} | {repaired:.1%} |", flush=True)
+        return [np.concatenate(each).mean() for each in results]
 
-
-if __name__ == "__main__":
-    main()
+    kept, repaired = shares(unspeck.remove_impulses)
+    rows = (
+        (
+            "`remove_impulses`, blind",
+            judged(f"{kept:.1%}", kept >= 0.99),
+            judged(f"{repaired:.1%}", repaired >= 0.98),
+        ),
+        ("astroscrappy, run and told gain and read noise", *(f"{each:.1%}" for each in shares(astroscrappy))),
+    )
+    return table(("Star fields", "Unhit stars kept (goal 99%)", "Hit pixels repaired (goal 98%)"), rows)
