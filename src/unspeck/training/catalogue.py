@@ -91,7 +91,9 @@ _IN_ORDER = (
     ),
     Restoration(
         role="random-grey",
-        mix=replace(_FILL_MIX, impulses=ImpulseShares(jittered=2, random=80, both=8, dark_current=10)),
+        mix=replace(
+            _FILL_MIX, impulses=ImpulseShares(jittered=2, random=80, both=8, dark_current=10), graphics=0.12
+        ),
         share=8,
         removes_grain=False,
         reconsiders=True,
@@ -103,6 +105,7 @@ _IN_ORDER = (
             GrainShares(white=90, shot=8, smeared=2),
             ImpulseShares(fixed=32, jittered=3, random=14, both=24, sensor=1, dark_current=25, holes=1),
             sparse=0.03,
+            graphics=0.18,  # stripes are the first thing to pass for impulses
             science=0.03,
         ),
         share=8,
