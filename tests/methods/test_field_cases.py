@@ -168,3 +168,21 @@ def test_a_wire_in_a_photograph_is_no_cosmic_ray(dtype, sigma):
     scene[wire] += np.linspace(150, 60, 30).astype(np.uint8)
     noisy = unspeck.add_noise(scene.astype(dtype), sigma=sigma, seed=0)
     assert not unspeck.detect_impulses(noisy)[wire].any()
+
+
+def test_many_hot_pixels_of_every_height_leave_a_16_bit_picture():
+    rng = np.random.default_rng(0)
+    dark = rng.normal(0, 5, PHOTO.shape) + rng.lognormal(5, 1.5, PHOTO.shape) * (
+        rng.random(PHOTO.shape) < 0.15
+    )
+    noisy = np.clip(PHOTO * 16.0 + 100 + dark, 0, 65535).astype(np.uint16)
+    assert psnr((unspeck.denoise(noisy) - 100.0) / 16, PHOTO) > 33
+    assert unspeck.estimate_noise(noisy).polarity == "bright"
+
+
+def test_a_hit_beside_a_bright_star_is_filled_with_sky():
+    rows, columns = np.mgrid[:128, :128]
+    unhit = sensor(200 + 30_000 * np.exp(-0.5 * (np.hypot(rows - 64, columns - 64) * 2.355 / 3) ** 2))
+    hit = unhit.copy()
+    hit[70, 55:75] += 3000
+    assert np.abs(unspeck.remove_impulses(hit) - unhit).max() < 60

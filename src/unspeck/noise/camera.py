@@ -13,7 +13,7 @@ POSSIBLE = -1.0  # a mean logit of camera grain
 # Strong grain is unmistakable, so a strong reading with weak evidence is a texture.
 SIGMAS, PLAIN = (3.0, 5.0), (1.0, 2.6)
 PLAIN_BLOB = 4.8  # a logit that clean photographs do not reach
-LIKELY_BLOB = 2.0
+LIKELY_BLOB = -1.0  # once the frame is known to have some
 FEWEST_BLOBS = 2
 
 
@@ -35,7 +35,7 @@ def measure_camera(survey: Survey, networks: Networks, stride: int = 1) -> Camer
     patches = patches[np.ptp(patches, (2, 3)).any(1)]  # borders and blown highlights say nothing
     if not len(patches):
         return None
-    patches = np.broadcast_to(patches / level, (len(patches), 3, PATCH, PATCH))
+    patches = np.broadcast_to(np.clip(patches / level, -255, 255), (len(patches), 3, PATCH, PATCH))
     grain, log_sigma, blob, correlation = networks.for_role("camera-meter").run_in_batches(patches=patches).T
     evidence = float(np.clip(grain, -4, 4).mean())
     sigma = float(np.exp(np.median(log_sigma)))

@@ -70,7 +70,7 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
         measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))
 
     exact = sum(spot.density for spot in detection.impulses.spots) > MANY_EXACT
-    if exact or not (len(no_grain) == 3 or is_eight_bit(survey)):
+    if exact or survey.photon_ceiling > -np.inf or not (len(no_grain) == 3 or is_eight_bit(survey)):
         return measured
     camera = measure_camera(survey, networks, BRIEF_LOOK if white else 1)
     return _with_camera(measured, camera, survey, white) if camera else measured
@@ -117,6 +117,10 @@ def _with_camera(measured: Measurement, camera: CameraNoise, survey: Survey, whi
     if camera.blobs.density:  # the other networks take their rings for grain
         return replace(from_camera, detection=None)
     if measured.impulses.density >= MANY:
+        return measured
+    # Only JPEG hides grain from the first meter, and it is photographs that are saved so.
+    may_be_hidden = is_finished_photograph(survey) or (is_eight_bit(survey) and len(grains) == 3)
+    if not may_be_hidden and not (camera.plain and measured.sigma > camera.sigma / 2):
         return measured
     if not camera.plain:
         return measured if white or measured.sigma * measured.noise_share > unseen else from_camera

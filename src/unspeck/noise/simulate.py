@@ -144,7 +144,7 @@ def _draw_track(heights: Planes, rng: np.random.Generator) -> None:
     steps = int(4 * np.exp(rng.uniform(np.log(1.5), np.log(45))))
     heading = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, 0.08 * rng.random() ** 2, steps))
     path = np.cumsum([np.sin(heading), np.cos(heading)], axis=1) / 4 + rng.uniform(0, heights.shape)[:, None]
-    charge = rng.lognormal(0, 0.8) * rng.lognormal(0, rng.uniform(0.1, 0.7), steps) / 2
+    charge = rng.lognormal(0, 0.8) * rng.lognormal(0, 0.7 * rng.random() ** 1.5, steps) / 2
     # It diffuses more from deep in the silicon, so a track widens towards one end.
     diffusion = np.linspace(rng.uniform(0.05, 0.55), rng.uniform(0.05, 0.55), steps)[:, None]
     reached = np.floor(path).astype(int)[..., None] + np.arange(-2, 3)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 from PIL import Image
+from scipy import ndimage
 
 from unspeck.noise.profile import Grain
 from unspeck.noise.simulate import Noise, Planes, add_impulses
@@ -46,7 +47,7 @@ class CameraMix:
         crop = pictures.crop(rng, channels, size, 0.05, self.science)
         clean = np.clip(crop.pixels, 0, 255)
         if not crop.scientific:
-            clean = _as_framed(clean, rng.random() < (0.7 if grainy else 0.3), rng)
+            clean = _as_framed(clean, rng.random() < (0.85 if grainy else 0.3), rng)
         if rng.random() < self.puncta:
             clean = _with_puncta(clean, rng)
         if rng.random() < 0.2:
@@ -104,4 +105,8 @@ def _as_framed(clean: Planes, soft: bool, rng: Generator) -> Planes:
         clean = np.stack(
             [Image.fromarray(plane).resize((size, size), Image.Resampling.BICUBIC, box) for plane in clean]  # type: ignore[arg-type, misc]
         )
+        clean = ndimage.gaussian_filter(clean, (0, *[rng.uniform(0, 1)] * 2))
+        # Demosaicing blurs colour. A network that never saw that would sharpen it, and its grain too.
+        luma = np.tensordot(LUMA, clean, 1)
+        clean = luma + ndimage.gaussian_filter(clean - luma, (0, *[rng.uniform(0.8, 2.5)] * 2))
     return np.clip(clean, 0, 255) * np.float32(rng.uniform(0.15, 1) if rng.random() < 0.35 else 1)

@@ -42,6 +42,7 @@ _IN_ORDER = (
             GrainShares(white=55, shot=45),
             ImpulseShares(none=17, fixed=6, jittered=1, random=6, sensor=70),
             sparse=1,
+            graphics=0.02,
             science=0.3,
             sensor_science=0.7,
         ),

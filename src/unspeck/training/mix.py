@@ -87,7 +87,7 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
     if eight_bit or (noisy.min() == 0 and grain_kind == "shot"):
         grains = [replace(grain, low=0, high=255 if eight_bit else np.inf) for grain in grains]
 
-    recipes = _impulse_recipes(kind, sigma, mix, rng)
+    recipes = _impulse_recipes(kind, sigma, crop.scientific, mix, rng)
     bad = holes(clean.shape, rng) if kind == "holes" else np.zeros(clean.shape, bool)
     for recipe in recipes:
         noisy, hit = add_impulses(before := noisy, recipe, rng, (0, 255), eight_bit)
@@ -122,20 +122,21 @@ def _pick(shares: GrainShares | ImpulseShares, rng: Generator) -> str:
     return shares._fields[int(np.searchsorted(np.cumsum(shares), rng.random() * sum(shares), "right"))]
 
 
-def _impulse_recipes(kind: str, sigma: float, mix: Mix, rng: Generator) -> list[Noise]:
+def _impulse_recipes(kind: str, sigma: float, scientific: bool, mix: Mix, rng: Generator) -> list[Noise]:
     sparse = rng.random() < mix.sparse
     if kind in ("none", "holes"):
         return []
     whole_pixels = rng.random() < 0.2
     if kind == "dark_current":
+        tracks = int(rng.choice([0, 1, 2, 4])) * scientific  # in a photograph they would cost its highlights
         return [
             Noise(
                 hot=rng.uniform(0.02, 0.35),
                 height=max(2 * sigma, log_uniform(rng, 2, 60)),
                 spread=rng.uniform(0.8, 2.2),
-                clustering=rng.uniform(0, 0.5),
+                clustering=0.3 * rng.random() ** 2,
             ),
-            Noise(tracks=int(rng.choice([0, 1, 2, 4])), height=max(sigma, 1) * log_uniform(rng, 4, 400)),
+            Noise(tracks=tracks, height=max(sigma, 1) * log_uniform(rng, 4, 400)),
         ]
     if kind == "sensor":
         return [
