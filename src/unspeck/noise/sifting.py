@@ -14,7 +14,7 @@ from unspeck.runtime.sessions import Networks
 from unspeck.runtime.windows import CELL, marked_cells, run_around
 
 CAUTION = 1.0  # taken from the logits, since defects are rarer in use than in training
-RIM_CAUTION = -1.4  # joined to a plain defect
+RIM_CAUTION = -1.4  # joined to a track or cluster
 TRACK_STEPS = 6
 FRINGE_CAUTION = -4.0  # above it, a sample beside a track would spoil the fill
 DISTRUSTED = np.float32(0.98)  # such a sample is neither replaced nor used
@@ -65,12 +65,13 @@ class Sifting:
         return KNEE * max(grain.sigma_at(self.sky) for grain in self.grains)
 
     def defects(self, logits: NDArray[np.float32]) -> Flags:
-        if self.sharp_picture:
-            return (_count_nearby(_lone_dots(logits)) > 0) & (logits > 0)
-        found, possible = logits > CAUTION, logits > RIM_CAUTION
-        for _ in range(TRACK_STEPS if found.any() else 0):  # along the stretches that look most like a line
-            found = (_count_nearby(found) > 0) & possible
-        return found
+        plain = _lone_dots(logits) if self.sharp_picture else logits > CAUTION
+        found = (_count_nearby(plain) > 0) & (logits > 0)
+        tracks, possible = found & (_count_nearby(found) > 1), logits > RIM_CAUTION
+        # Some stretches of a track look much like a real line.
+        for _ in range(0 if self.sharp_picture or not tracks.any() else TRACK_STEPS):
+            tracks = (_count_nearby(tracks) > 0) & possible
+        return found | tracks
 
     def logits(self, planes: NDArray[np.float32]) -> NDArray[np.float32]:
         """For (..., channels, rows, columns)."""
