@@ -68,12 +68,16 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
         measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))
+    if _may_be_from_camera(survey, detection.impulses) and (
+        camera := measure_camera(survey, networks, BRIEF_LOOK if white else 1)
+    ):
+        return _with_camera(measured, camera, survey, white)
+    return measured
 
-    exact = sum(spot.density for spot in detection.impulses.spots) > MANY_EXACT
-    if exact or survey.photon_ceiling > -np.inf or not (len(no_grain) == 3 or is_eight_bit(survey)):
-        return measured
-    camera = measure_camera(survey, networks, BRIEF_LOOK if white else 1)
-    return _with_camera(measured, camera, survey, white) if camera else measured
+
+def _may_be_from_camera(survey: Survey, impulses: Impulses) -> bool:
+    untouched = sum(spot.density for spot in impulses.spots) > MANY_EXACT or survey.photon_ceiling > -np.inf
+    return not untouched and (survey.values.shape[1] == 3 or is_eight_bit(survey))
 
 
 def _with_grain(detection: Detection, survey: Survey, doubt: NDArray[np.float32]) -> Measurement:

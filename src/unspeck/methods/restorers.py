@@ -1,0 +1,123 @@
+"""The default method's last stage. Only one restorer meets a frame, so specialists cost no time."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unspeck.frames import Flags
+from unspeck.noise.camera import CameraNoise
+from unspeck.noise.detection import MANY
+from unspeck.noise.estimate import Measurement
+from unspeck.noise.profile import Grain
+from unspeck.noise.sifting import Sifting
+from unspeck.options import Options
+from unspeck.runtime.sessions import Network, Networks
+from unspeck.runtime.windows import run_around
+
+Planes = NDArray[np.float32]
+
+MANY_AT_ANY_VALUE = 0.015
+FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
+RING_REACH = 7  # JPEG spreads an impulse over its 8×8 block
+CORE_LEVELS, CORE_SIGMAS = 20, 4.5
+RING_LEVELS, RING_SIGMAS = 1.0, 2.0
+
+
+@dataclass(frozen=True)
+class Restorer(ABC):
+    role: str
+    networks: Networks
+
+    @property
+    def network(self) -> Network:
+        return self.networks.for_role(self.role)
+
+    @property
+    def reach(self) -> int:
+        return self.network.card.receptive_field
+
+    @abstractmethod
+    def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
+        """Each is (channels, rows, columns)."""
+
+
+@dataclass(frozen=True)
+class Filler(Restorer):
+    impulses_are_few: bool
+    starry: Sifting | None  # of a frame with bright, narrow peaks
+
+    def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
+        if self.impulses_are_few or not impulses.any():
+            restored = image.copy()
+            run_around(self._fill, impulses, restored, image=image, doubt=doubt)
+            return restored
+        return self._fill(image[None], doubt[None])[0]
+
+    def _fill(self, image: Planes, doubt: Planes) -> Planes:
+        if self.starry:
+            return self.starry.expanded(self.network.run(image=self.starry.compressed(image), doubt=doubt))
+        return self.network.run(image=image, doubt=doubt)
+
+
+@dataclass(frozen=True)
+class GrainRestorer(Restorer):
+    grains: tuple[Grain, ...]
+
+    def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
+        grain = np.stack([each.vector() for each in self.grains])
+        return self.network.run(image=image[None], doubt=doubt[None], grain=grain[None])[0]
+
+
+@dataclass(frozen=True)
+class CameraRestorer(GrainRestorer):
+    noise: CameraNoise
+
+    def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
+        """The network takes three channels, sure impulses, and no correlation."""
+        shape = (1, 3, *image.shape[1:])
+        grain = [replace(each, correlation=0).vector() for each in self.grains]
+        restored = self.network.run(
+            image=np.broadcast_to(image, shape),
+            doubt=np.broadcast_to(impulses, shape),
+            grain=np.broadcast_to(grain, (1, 3, len(grain[0]))),
+            blobs=np.array([self.noise.blobs.density > 0]),
+        )[0]
+        return restored if len(image) == 3 else restored.mean(0, keepdims=True)
+
+
+class BlobRestorer(CameraRestorer):
+    """Blobs have no detector: they are where this restorer changes much."""
+
+    @property
+    def reach(self) -> int:
+        return super().reach + RING_REACH
+
+    def blobs(self, changes: Planes) -> Flags:
+        """Whole pixels, as (rows, columns): large changes, and the smaller ones that ring them."""
+        from scipy import ndimage
+
+        change, noise = np.abs(changes).max(0), self.noise
+        cores = change > max(CORE_LEVELS * noise.level, CORE_SIGMAS * noise.sigma)
+        rings = change > max(RING_LEVELS * noise.level, RING_SIGMAS * noise.sigma * noise.plain)
+        return rings & ndimage.maximum_filter(cores, 2 * RING_REACH + 1)
+
+
+def restorer_for(measured: Measurement, grains: tuple[Grain, ...] | None, options: Options) -> Restorer:
+    """`grains` is the grain that is to go."""
+    impulses, camera, networks = measured.impulses, measured.camera, options.networks
+    channels = len(measured.grains)
+    if camera and camera.blobs.density:  # it must be told of plain grain even where that is to stay
+        told = grains or tuple(each.scaled(camera.plain) for each in measured.grains)
+        return BlobRestorer("camera", networks, told, camera)
+    if camera and grains:
+        return CameraRestorer("camera", networks, grains, camera)
+    if grains:
+        grey = "grain-grey" if impulses.density < MANY else "mixed-grey"
+        return GrainRestorer("grain-colour" if channels == 3 else grey, networks, grains)
+    grey = "fill-grey" if impulses.bright + impulses.dark < MANY_AT_ANY_VALUE else "random-grey"
+    few = not options.has_mask and impulses.density * channels < FEW_IMPULSES
+    detection = measured.detection
+    starry = detection if isinstance(detection, Sifting) and not detection.sharp_picture else None
+    return Filler("fill-colour" if channels == 3 else grey, networks, few, starry)
