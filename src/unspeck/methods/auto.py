@@ -25,6 +25,7 @@ ROLES = (
     *("detector", "sieve", "meter", "camera-meter"),
     *("grain-grey", "fill-grey", "mixed-grey", "random-grey", "grain-colour", "fill-colour", "camera"),
 )
+LARGEST_UNSEEN = 2.8  # in 8-bit levels
 
 
 def check(options: Options) -> None:
@@ -54,6 +55,7 @@ def prepare(survey: Survey, options: Options) -> Treatment | None:
         dead_lines=survey.dead_lines,
         limits=survey.limits,
         removes_grain=bool(grains),
+        largest_change=_largest_change(measured, options),
         counts_photons=bool(grains) and survey.photon_ceiling > -np.inf,
         options=options,
     )
@@ -70,6 +72,14 @@ def grain_to_remove(measured: Measurement, survey: Survey, options: Options) -> 
     return tuple(grain.scaled(share * boost) for grain in measured.grains) if share else None
 
 
+def _largest_change(measured: Measurement, options: Options) -> float | None:
+    """The camera restorer heeds a low sigma too little to be held back by that alone."""
+    insists = options.sigma is not None or options.strength > 1
+    if measured.camera and not measured.camera.plain and not insists:
+        return LARGEST_UNSEEN * measured.camera.level
+    return None
+
+
 @dataclass(frozen=True)
 class AutoTreatment:
     detection: Detection | Sifting | None
@@ -77,6 +87,7 @@ class AutoTreatment:
     dead_lines: DeadLines
     limits: tuple[float, float]
     removes_grain: bool
+    largest_change: float | None  # where the grain may be the picture's own
     counts_photons: bool
     options: Options
 
@@ -89,11 +100,11 @@ class AutoTreatment:
         restored = self.restorer.restore(image, doubt, impulses)
         np.clip(restored, np.minimum(image, self.limits[0]), np.maximum(image, self.limits[1]), out=restored)
         if isinstance(self.restorer, BlobRestorer):
-            impulses = impulses | self.restorer.blobs((restored - image) * ~impulses)
+            impulses = impulses | self.restorer.blobs(np.where(impulses, restored, image), restored)
         if self.counts_photons:
             restored = keep_totals(restored, np.where(impulses, restored, image), self.limits[0])
-        if self.removes_grain and self.options.strength < 1:
-            restored = np.where(impulses, restored, image + self.options.strength * (restored - image))
+        if self.removes_grain and (self.options.strength < 1 or self.largest_change):
+            restored = np.where(impulses, restored, image + self._tempered(restored - image))
         return Repair(restored, impulses, everywhere=self.removes_grain)
 
     def _detect(self, image: Planes, gaps: Flags | None) -> tuple[Planes, Flags]:
@@ -102,6 +113,11 @@ class AutoTreatment:
             return doubt, doubt > self.detection.threshold
         impulses = np.zeros(image.shape, bool) if gaps is None else gaps
         return impulses.astype(np.float32), impulses
+
+    def _tempered(self, change: Planes) -> Planes:
+        if self.largest_change:
+            change = np.tanh(change / np.float32(self.largest_change)) * np.float32(self.largest_change)
+        return change * np.float32(min(self.options.strength, 1))
 
     def _without_dead_lines(self, tile: Tile) -> Tile:
         if not self.dead_lines:

@@ -20,8 +20,9 @@ Planes = NDArray[np.float32]
 
 MANY_AT_ANY_VALUE = 0.015
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
-RING_REACH = 7  # JPEG spreads an impulse over its 8×8 block
-CORE_LEVELS, CORE_SIGMAS = 20, 4.5
+RING_REACH = 5  # JPEG spreads an impulse over its 8×8 block, but less far off
+TEXTURE_REACH = 5
+CORE_LEVELS, CORE_SIGMAS, CORE_TEXTURES = 20, 4.5, 3
 RING_LEVELS, RING_SIGMAS = 1.0, 2.0
 
 
@@ -92,14 +93,19 @@ class BlobRestorer(CameraRestorer):
 
     @property
     def reach(self) -> int:
-        return super().reach + RING_REACH
+        return super().reach + RING_REACH + TEXTURE_REACH
 
-    def blobs(self, changes: Planes) -> Flags:
+    def blobs(self, image: Planes, restored: Planes) -> Flags:
         """Whole pixels, as (rows, columns): large changes, and the smaller ones that ring them."""
         from scipy import ndimage
 
-        change, noise = np.abs(changes).max(0), self.noise
-        cores = change > max(CORE_LEVELS * noise.level, CORE_SIGMAS * noise.sigma)
+        change, noise = np.abs(restored - image).max(0), self.noise
+        grey = restored.mean(0)
+        # In a busy place, a small change is more likely a glint than a blob.
+        texture = ndimage.uniform_filter(
+            np.abs(grey - ndimage.uniform_filter(grey, 3)), 2 * TEXTURE_REACH - 1
+        )
+        cores = change > max(CORE_LEVELS * noise.level, CORE_SIGMAS * noise.sigma) + CORE_TEXTURES * texture
         rings = change > max(RING_LEVELS * noise.level, RING_SIGMAS * noise.sigma * noise.plain)
         return rings & ndimage.maximum_filter(cores, 2 * RING_REACH + 1)
 
