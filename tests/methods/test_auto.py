@@ -98,3 +98,9 @@ def test_frames_with_equal_noise_get_equal_estimates(sigma):
     frames = np.stack([data.camera()[100:356, shift : shift + 256] for shift in range(100, 160, 10)])
     sigmas = [unspeck.estimate_noise(frame).sigma for frame in unspeck.add_noise(frames, sigma=sigma, seed=0)]
     assert max(sigmas) < 1.03 * min(sigmas)
+
+
+def test_a_nearly_flat_dark_ground_counts_towards_the_gain():
+    light = np.maximum(data.camera()[::2, ::2] - 140.0, 0) + 0.05
+    noisy = np.rint(unspeck.add_noise(light, gain=3, sigma=0.4, seed=0) + 4).astype(np.uint8)
+    assert unspeck.estimate_noise(noisy).gain == pytest.approx(3, rel=0.15)

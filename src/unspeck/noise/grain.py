@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import Flags, Survey
+from unspeck.frames import PATCH, Flags, Survey
 from unspeck.noise.profile import Grain
 from unspeck.runtime.sessions import Network, Networks
 
@@ -11,6 +11,7 @@ SHOT_SHARES = np.concatenate([np.linspace(0, 0.9, 10), 1 - np.geomspace(0.06, 1e
 SHOT_EVIDENCE = 0.8  # a law that follows the level must cut the misfit to this share
 SURE = 0.07  # a reading's likely error, as a share of it
 ENOUGH_SURE = 50  # after so many such readings, the other half of the patches would add little
+FLAT_SIDE = 8
 LEAST_CORRELATION = 0.06
 
 
@@ -46,8 +47,10 @@ def _without_flat_areas(usable: Flags, patches: NDArray, readings: NDArray) -> F
 
     In a clean picture the rest is texture, which the meter reads with much less confidence.
     """
-    corner = patches[:, :-1, :-1]
-    flat = ((corner == patches[:, 1:, :-1]) & (corner == patches[:, :-1, 1:])).mean((1, 2)) > 0.03
+    # The areas must be large, since grain of under one count leaves small ones too.
+    blocks = patches.reshape(len(patches), PATCH // FLAT_SIDE, FLAT_SIDE, -1, FLAT_SIDE)
+    edges = np.stack([patches[:, 0], patches[:, -1], patches[..., 0], patches[..., -1]], 1)
+    flat = (blocks == blocks[:, :, :1, :, :1]).all((2, 4)).any((1, 2)) | (np.ptp(edges, 2) == 0).any(1)
     sigmas, errors = readings[usable & ~flat, :2].T
     return usable & ~flat if np.count_nonzero(errors < SURE * sigmas) > max(len(sigmas) / 4, 1) else usable
 
