@@ -46,7 +46,7 @@ def quality_against_speed(data: Path, path: Path) -> str:
         )
     axes.set(xscale="log", xlabel="Megapixels a second, 512×512 grey", ylabel="PSNR on BSD68 at sigma 25")
     axes.xaxis.set_major_formatter(ScalarFormatter())
-    axes.margins(0.14, 0.18)
+    axes.margins(0.2, 0.18)
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=110)
     return f"![Quality against speed](images/{path.name})"
