@@ -15,7 +15,6 @@ from unspeck.training.catalogue import TASKS
 from unspeck.training.export import read_weights
 from unspeck.training.folder import read_pictures
 from unspeck.training.pictures import Pictures
-from unspeck.training.tasks import doubt_from
 from unspeck.training.trainer import Run, train_network
 
 PHOTOGRAPHS = [np.moveaxis(data.astronaut()[top : top + 96, 150:246], -1, 0) for top in (0, 100, 200)]
@@ -84,7 +83,7 @@ def test_every_mix_gives_finite_losses_and_gradients(role):
     task = TASKS[role]
     batch = Batches(Pictures(PHOTOGRAPHS), task.mix, task.channels, 32, 48, seed=0)[0]
     network = task.network()
-    task.losses(network(**task.inputs(batch, doubt_from(None))), batch).mean().backward()
+    task.losses(network(**task.inputs(batch)), batch).mean().backward()
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
 

@@ -83,7 +83,8 @@ def test_two_steps_follow_equations_2_to_4(name, moved):
     start, optimisers = layer.weight.item(), Optimisers(layer, name)
     for _ in range(2):
         layer.weight.grad = torch.full((1, 1), 3.0)
-        optimisers.step(0.1)
+        optimisers.set_rate(0.1)
+        optimisers.step()
     assert start - layer.weight.item() == pytest.approx(moved, rel=1e-4)
 
 
@@ -107,8 +108,8 @@ def test_an_epoch_is_one_crop_of_each_image():
 
 
 def test_the_papers_rate_is_cut_every_100_epochs_across_resumed_runs(run, tmp_path, monkeypatch):
-    rates, step = [], Optimisers.step
-    monkeypatch.setattr(Optimisers, "step", lambda self, rate: (rates.append(rate), step(self, rate)))
+    rates, set_rate = [], Optimisers.set_rate
+    monkeypatch.setattr(Optimisers, "set_rate", lambda self, rate: (rates.append(rate), set_rate(self, rate)))
     for epochs in (60, 45):
         run(["restorer"], recipe="paper", epochs=epochs)
     assert rates == pytest.approx([1e-4] * 200 + [1e-5] * 10)  # eight pictures make two batches

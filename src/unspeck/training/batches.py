@@ -1,8 +1,6 @@
 """Seeded batches of noisy crops, drawn ahead by workers when a GPU would otherwise wait."""
 
-import os
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +10,10 @@ import torch
 from numpy.random import Generator
 from torch.utils.data import DataLoader, Dataset
 
+from unspeck.runtime.threads import available_cores
 from unspeck.training.camera_mix import CameraMix
 from unspeck.training.mix import Mix
 from unspeck.training.pictures import Pictures
-
-ECHO_DELAY = 20  # in batches
 
 
 class BatchSource(Dataset, ABC):
@@ -35,12 +32,12 @@ class BatchSource(Dataset, ABC):
         return type(samples[0])(*(torch.from_numpy(np.stack(field)) for field in zip(*samples, strict=True)))
 
     def stream(self, first: int, device: torch.device) -> Iterator[Any]:
+        """In order, and still in the processor's memory."""
         on_gpu = device.type == "cuda"
-        workers = max((os.cpu_count() or 1) - 1, 1) if on_gpu else 0
-        for batch in DataLoader(
-            self, None, sampler=range(first, 2**62), num_workers=workers, pin_memory=on_gpu
-        ):
-            yield on_device(batch, device)
+        workers = max(available_cores() - 1, 1) if on_gpu else 0
+        return iter(
+            DataLoader(self, None, sampler=range(first, 2**62), num_workers=workers, pin_memory=on_gpu)
+        )
 
 
 @dataclass(frozen=True)
@@ -54,16 +51,6 @@ class Batches(BatchSource):
 
     def draw(self, number: int, rng: Generator) -> Any:
         return self.mix.draw(self.pictures, self.channels, self.crop, rng)
-
-    def stream(self, first: int, device: torch.device) -> Iterator[Any]:
-        """Each batch comes again later, mirrored, since drawing one costs as much as a small network does."""
-        waiting: deque[Any] = deque()
-        for batch in super().stream(first, device):
-            yield batch
-            waiting.append(batch)
-            if len(waiting) > ECHO_DELAY:
-                fields = waiting.popleft()
-                yield type(batch)(*(each.mT.flip(2, 3) if each.ndim == 4 else each for each in fields))
 
 
 def on_device(batch: Any, device: torch.device) -> Any:

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-import imagecodecs
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from unspeck.noise.simulate import Noise, Planes, add_grain, add_impulses
+from unspeck.training.jpeg import through_jpeg
 from unspeck.training.pictures import LUMA
 from unspeck.training.scenes import log_uniform
 
@@ -43,20 +43,6 @@ def expose(clean: Planes, grainy: bool, blobs: bool, rng: Generator) -> Exposure
     elif blobs:
         spoilt, compressed = _with_impulses(noisy, rng), True
     return Exposure(through_jpeg(spoilt, rng) if compressed else np.rint(spoilt), sigma, spoilt - noisy)
-
-
-def through_jpeg(planes: Planes, rng: Generator) -> Planes:
-    """Compressed on a grid that starts anywhere, as a crop's does."""
-    top, left = rng.integers(16, size=2)
-    pixels = np.pad(
-        np.clip(np.rint(planes), 0, 255).astype(np.uint8), ((0, 0), (top, 0), (left, 0)), "reflect"
-    )
-    jpeg = imagecodecs.jpeg8_encode(
-        pixels.transpose(1, 2, 0).squeeze().copy(),
-        level=75 if rng.random() < 0.3 else int(rng.integers(70, 99)),  # 75 is libjpeg's default
-        subsampling=str(rng.choice(["420", "420", "422", "444"])) if len(planes) == 3 else None,
-    )
-    return np.atleast_3d(imagecodecs.jpeg8_decode(jpeg)).transpose(2, 0, 1)[:, top:, left:].astype(np.float32)
 
 
 def _bayer_sites(shape: tuple[int, ...], rng: Generator) -> Planes:

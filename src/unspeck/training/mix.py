@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from unspeck.noise.profile import Grain, Impulses, Spot
 from unspeck.noise.simulate import Noise, Planes, add_impulses
-from unspeck.training.camera import through_jpeg
 from unspeck.training.grains import with_grain
+from unspeck.training.jpeg import through_jpeg
 from unspeck.training.pictures import Pictures
 from unspeck.training.scenes import log_uniform
 
@@ -57,6 +57,7 @@ class Sample(NamedTuple):
     clean: Any
     noisy: Any
     bad: Any
+    doubt: Any  # `bad`, until a detector has had its say
     known: Any  # whether `bad` is given, so that no detector runs
     grain: Any  # Grain.vector() for each channel
     measured_grain: Any  # the same, with the errors of a blind estimate
@@ -105,6 +106,7 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
     fields = (
         clean,
         noisy,
+        bad,
         bad,
         kind == "holes",
         [grain.vector() for grain in grains],

@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024) for the hidden kernels and Adam for the rest, or plain Adam or SGD."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -26,57 +26,76 @@ class StepCuts:
 
 
 class Muon(torch.optim.Optimizer):
-    """Steps along the orthogonalised momentum.
+    """Steps along the orthogonalised momentum, for all kernels of one shape at once.
 
     PyTorch's own takes no kernels and works in bfloat16, which many CPUs only emulate.
     """
 
-    def __init__(self, kernels: Iterable[Tensor], lr: float) -> None:
-        super().__init__(kernels, {"lr": lr})
+    def __init__(self, kernels: Sequence[Tensor], lr: Tensor) -> None:
+        shapes = dict.fromkeys(kernel.shape for kernel in kernels)
+        groups = [{"params": [kernel for kernel in kernels if kernel.shape == shape]} for shape in shapes]
+        super().__init__(groups, {"lr": lr})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for kernel in group["params"]:
-                momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel))
-                momentum.lerp_(kernel.grad, 1 - MOMENTUM)
-                direction = _orthogonalised(kernel.grad.lerp(momentum, MOMENTUM).flatten(1))
-                kernel.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(direction.view_as(kernel), alpha=group["lr"])
+            kernels = group["params"]
+            gradients = torch.stack([kernel.grad.flatten(1) for kernel in kernels]).nan_to_num(0, 0, 0)
+            momentum = self.state[kernels[0]].setdefault("momentum", torch.zeros_like(gradients))
+            momentum.lerp_(gradients, 1 - MOMENTUM)
+            directions = _orthogonalised(gradients.lerp(momentum, MOMENTUM)).view(-1, *kernels[0].shape)
+            moves = group["lr"] * directions.add(torch.stack(kernels), alpha=WEIGHT_DECAY)
+            for kernel, move in zip(kernels, moves, strict=True):
+                kernel.sub_(move)
 
 
 class Optimisers:
     """The optimisers of one network, each with its part of the weights and its share of the rate."""
 
     def __init__(self, network: nn.Module, name: OptimiserName = "muon") -> None:
-        self._rate_shares: dict[torch.optim.Optimizer, float]
-        if name == "muon":
-            self._rate_shares = _muon_and_adam(network)
-        elif name == "adam":  # equation 4 of the two-stage paper
-            self._rate_shares = {torch.optim.Adam(network.parameters()): 1.0}
-        else:  # its equations 2 and 3
-            self._rate_shares = {torch.optim.SGD(network.parameters(), momentum=SGD_MOMENTUM): 1.0}
+        weights = dict(network.named_parameters())
+        device = next(network.parameters()).device
+        hidden = [key for key in weights if name == "muon" and _is_hidden(key, weights[key])]
+        self._rest = [weight for key, weight in weights.items() if key not in hidden]
+        # The rates are tensors, so that a recorded step reads them anew.
+        self._rate, self._rate_of_rest = (torch.zeros((), device=device) for _ in range(2))
+        self._share_of_rest = ADAM_RATE_SHARE if hidden else 1.0
+        self._optimisers: list[torch.optim.Optimizer] = [
+            _optimiser_of_rest(name, self._rest, self._rate_of_rest, on_gpu=device.type == "cuda")
+        ]
+        if hidden:
+            self._optimisers.append(Muon([weights[key] for key in hidden], self._rate))
 
-    def step(self, rate: float) -> None:
-        for optimiser, share in self._rate_shares.items():
-            optimiser.param_groups[0]["lr"] = rate * share
+    def set_rate(self, rate: float) -> None:
+        self._rate.fill_(rate)
+        self._rate_of_rest.fill_(rate * self._share_of_rest)
+
+    def step(self) -> None:
+        """Gradients that are not finite count as zero."""
+        for weight in self._rest:
+            weight.grad.nan_to_num_(0, 0, 0)  # type: ignore[union-attr]
+        for optimiser in self._optimisers:
             optimiser.step()
 
 
-def _muon_and_adam(network: nn.Module) -> dict[torch.optim.Optimizer, float]:
-    hidden: list[Tensor] = []
-    rest: list[Tensor] = []
-    for name, weight in network.named_parameters():
-        is_end = "head" in name or "tail" in name or weight.ndim < 2 or len(weight) < 8
-        (rest if is_end else hidden).append(weight)
-    return {Muon(hidden, 0): 1.0, torch.optim.Adam(rest, betas=(0.9, 0.99)): ADAM_RATE_SHARE}
+def _is_hidden(name: str, weight: Tensor) -> bool:
+    return not ("head" in name or "tail" in name or weight.ndim < 2 or min(weight.shape[:2]) < 8)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
+def _optimiser_of_rest(
+    name: OptimiserName, weights: Sequence[Tensor], rate: Tensor, on_gpu: bool
+) -> torch.optim.Optimizer:
+    if name == "sgd":  # equations 2 and 3 of the two-stage paper
+        return torch.optim.SGD(weights, rate, SGD_MOMENTUM, fused=on_gpu)
+    betas = (0.9, 0.999 if name == "adam" else 0.99)  # its equation 4
+    return torch.optim.Adam(weights, rate, betas, capturable=on_gpu)
+
+
+def _orthogonalised(matrices: Tensor) -> Tensor:
     """Five Newton-Schulz steps, which bring every singular value near 1."""
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     for _ in range(5):
-        gram = matrix @ matrix.T
-        matrix = torch.addmm(
-            matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445
-        )
-    return matrix
+        gram = matrices @ matrices.mT
+        polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
+    return matrices

@@ -1,4 +1,4 @@
-"""Clean crops to train on: the user's pictures at two sizes, and generated scenes."""
+"""Clean crops to train on: the user's pictures at three sizes, and generated scenes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
+from PIL import Image
 from scipy import ndimage
 from skimage.transform import downscale_local_mean
 
 from unspeck.noise.simulate import Planes
 from unspeck.training import scenes
+from unspeck.training.jpeg import as_saved
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 GLOWING = 0.3  # the share of scientific scenes that are made from photographs
@@ -29,8 +31,9 @@ class Pictures:
     """Draws crops from photographs, given as (1 or 3, rows, columns) in 0-255, and from scenes."""
 
     def __init__(self, photographs: Sequence[NDArray]) -> None:
-        halved = [_halve(photo) for photo in photographs if min(photo.shape[1:]) >= 2 * scenes.SIZE]
-        self._photographs = [*photographs, *photographs, *halved]
+        large = [photo for photo in photographs if min(photo.shape[1:]) >= 2 * scenes.SIZE]
+        published = [_as_published(photo) for photo in large if len(photo) == 3 and photo.dtype == np.uint8]
+        self._photographs = [*photographs, *photographs, *map(_halve, large), *published]
         self._scenes: dict[scenes.Scene, list[Planes]] = {}
 
     def crop(self, rng: Generator, channels: int, size: int, graphics: float, science: float) -> Crop:
@@ -80,9 +83,18 @@ def _halve(photo: NDArray) -> NDArray:
     return downscale_local_mean(photo[:, :rows, :columns].astype(np.float32), (1, 2, 2)).astype(np.float16)
 
 
+def _as_published(photo: NDArray) -> NDArray:
+    """Most photographs have been scaled down, and saved with their colour at half size."""
+    picture = Image.fromarray(photo.transpose(1, 2, 0))
+    smaller = picture.resize((picture.width * 2 // 3, picture.height * 2 // 3), Image.Resampling.LANCZOS)
+    return as_saved(smaller, 96, "4:2:0")
+
+
 def _window(picture: NDArray, size: int, rng: Generator) -> Planes:
-    top, left = (rng.integers(extent - size + 1) for extent in picture.shape[1:])
-    return picture[:, top : top + size, left : left + size].astype(np.float32)
+    top, left = (rng.integers(max(extent - size, 0) + 1) for extent in picture.shape[1:])
+    window = picture[:, top : top + size, left : left + size].astype(np.float32)
+    lacking = [(0, 0), *((0, size - extent) for extent in window.shape[1:])]
+    return window if window.shape[1:] == (size, size) else np.pad(window, lacking, "reflect")
 
 
 def _detail(pixels: Planes) -> float:

@@ -1,9 +1,8 @@
 """For each kind of network in the default method: what it is given, and its loss."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -21,9 +20,6 @@ from unspeck.training.sieve import Sieve
 
 RESTORER_REACH = 48  # what lies beyond counts for under 1e-4 of the range
 
-Doubt = Callable[[Sample], Tensor]
-"""Gives each sample of a batch its chance of being an impulse."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Task(ABC):
@@ -32,17 +28,19 @@ class Task(ABC):
     share: float  # of the time, when all networks are trained
     channels: int = 1
     crop: int = 56
+    gpu_crop: int = 96  # less of a large crop is border
     batch: int = 8
     rate: float = 5e-3
     alignment: int = 8
     receptive_field: int = 0
     parent: str | None = None  # the role whose weights give a head start
+    heeds_detector: ClassVar[bool] = False
 
     @abstractmethod
     def network(self) -> nn.Module: ...
 
     @abstractmethod
-    def inputs(self, batch: Any, doubt: Doubt) -> dict[str, Tensor]:
+    def inputs(self, batch: Any) -> dict[str, Tensor]:
         """The network's arguments, under the names that they have in the exported graph."""
 
     @abstractmethod
@@ -57,6 +55,7 @@ class Task(ABC):
 @dataclass(frozen=True, kw_only=True)
 class Detection(Task):
     crop: int = 48
+    gpu_crop: int = 64
     batch: int = 12
     rate: float = 7e-3
     alignment: int = 4
@@ -65,7 +64,7 @@ class Detection(Task):
     def network(self) -> nn.Module:
         return Detector()
 
-    def inputs(self, batch: Sample, doubt: Doubt) -> dict[str, Tensor]:
+    def inputs(self, batch: Sample) -> dict[str, Tensor]:
         return detector_inputs(batch)
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
@@ -81,7 +80,7 @@ class Sifting(Detection):
     def network(self) -> nn.Module:
         return Sieve()
 
-    def inputs(self, batch: Sample, doubt: Doubt) -> dict[str, Tensor]:
+    def inputs(self, batch: Sample) -> dict[str, Tensor]:
         return {"image": batch.noisy, "spots": batch.spots, "grain": batch.measured_grain[:, 0]}
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
@@ -94,13 +93,15 @@ class Sifting(Detection):
 
 
 class Metering(Task):
+    heeds_detector = True
+
     def network(self) -> nn.Module:
         return Meter()
 
-    def inputs(self, batch: Sample, doubt: Doubt) -> dict[str, Tensor]:
+    def inputs(self, batch: Sample) -> dict[str, Tensor]:
         low, high = batch.grain[..., 4:, None, None].unbind(2)
         clipped = (batch.noisy >= high).float() - (batch.noisy <= low).float()
-        return {"patches": batch.noisy, "doubt": doubt(batch), "clipped": clipped}
+        return {"patches": batch.noisy, "doubt": batch.doubt, "clipped": clipped}
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
         true_sigma, true_correlation = _true_variance(batch).mean((1, 2, 3)).sqrt(), batch.grain[:, 0, 3]
@@ -117,12 +118,13 @@ class Restoration(Task):
     removes_grain: bool
     reconsiders: bool = False
     receptive_field: int = RESTORER_REACH
+    heeds_detector = True
 
     def network(self) -> nn.Module:
         return Restorer(self.channels, self.removes_grain, reconsiders=self.reconsiders)
 
-    def inputs(self, batch: Sample, doubt: Doubt) -> dict[str, Tensor]:
-        inputs = {"image": batch.noisy, "doubt": doubt(batch)}
+    def inputs(self, batch: Sample) -> dict[str, Tensor]:
+        inputs = {"image": batch.noisy, "doubt": batch.doubt}
         return inputs | {"grain": batch.grain} if self.removes_grain else inputs
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
@@ -136,7 +138,7 @@ class CameraMetering(Task):
     def network(self) -> nn.Module:
         return CameraMeter()
 
-    def inputs(self, batch: CameraSample, doubt: Doubt) -> dict[str, Tensor]:
+    def inputs(self, batch: CameraSample) -> dict[str, Tensor]:
         patches = batch.noisy.unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH)
         return {"patches": patches.permute(0, 2, 3, 1, 4, 5).flatten(0, 2)}
 
@@ -161,7 +163,7 @@ class CameraRestoration(Task):
     def network(self) -> nn.Module:
         return Restorer(self.channels, removes_grain=True, removes_blobs=True)
 
-    def inputs(self, batch: CameraSample, doubt: Doubt) -> dict[str, Tensor]:
+    def inputs(self, batch: CameraSample) -> dict[str, Tensor]:
         return {"image": batch.noisy, "doubt": batch.bad, "grain": batch.grain, "blobs": batch.has_blobs}
 
     def losses(self, output: Tensor, batch: CameraSample) -> Tensor:
@@ -188,16 +190,9 @@ def detector_inputs(batch: Sample) -> dict[str, Tensor]:
     }
 
 
-def doubt_from(detector: nn.Module | None) -> Doubt:
-    """Restorers learn from the detector's own mistakes. Without one, they are given the truth."""
-
-    @torch.no_grad()
-    def doubt(batch: Sample) -> Tensor:
-        unknown = (batch.known == 0) & batch.bad.flatten(1).any(1)
-        result = batch.bad.clone()
-        if detector is not None and unknown.any():
-            logits = detector(**detector_inputs(Sample(*(field[unknown] for field in batch))))
-            result[unknown] = logits.sigmoid().view(-1, *result.shape[1:])
-        return result
-
-    return doubt
+@torch.no_grad()
+def with_doubt(batch: Sample, detector: nn.Module) -> Sample:
+    """Restorers learn from the detector's own mistakes."""
+    unknown = (batch.known == 0) & batch.bad.flatten(1).any(1)
+    doubt = detector(**detector_inputs(batch)).sigmoid().view_as(batch.bad)
+    return batch._replace(doubt=torch.where(unknown[:, None, None, None], doubt, batch.bad))

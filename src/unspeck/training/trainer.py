@@ -13,6 +13,7 @@ import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from unspeck.errors import UnspeckError
 from unspeck.runtime.model_file import ModelCard, file_for
@@ -22,7 +23,9 @@ from unspeck.training.catalogue import TASKS
 from unspeck.training.export import export, read_weights
 from unspeck.training.optimiser import OptimiserName, Optimisers, StepCuts
 from unspeck.training.pictures import Pictures
-from unspeck.training.tasks import Task, doubt_from
+from unspeck.training.replay import echoed, replayed
+from unspeck.training.steps import RecordedStepper, Stepper
+from unspeck.training.tasks import Task, with_doubt
 
 WARM_UP_STEPS = 100
 DECAY_SHARE = 0.8
@@ -86,14 +89,18 @@ def train_network(task: Task | Lesson, run: Run) -> float:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(run.seed)
     torch.backends.cudnn.benchmark = True
+    torch.backends.cuda.matmul.allow_tf32 = True
     torch.set_flush_denormal(True)
     network, earlier_steps = _starting_network(task, run, device)
     averaged = network if run.cuts else copy.deepcopy(network)
-    inputs_of = _input_maker(task, run, device)
+    prepare = _preparer(task, run, device)
+    hurried = device.type == "cuda" and not run.cuts
+    size = task.batch * (GPU_BATCH_FACTOR if hurried else 1)
+    crop = task.gpu_crop if hurried and isinstance(task, Task) else task.crop
 
-    held_back = _batches(task, run.validation, 4 * task.batch, 0)
-    checks = [on_device(held_back[index], device) for index in range(VALIDATION_BATCHES)]
-    check_inputs = [inputs_of(batch) for batch in checks]
+    held_back = _batches(task, run.validation, 4 * task.batch, task.crop, 0)
+    checks = [prepare(held_back[index]) for index in range(VALIDATION_BATCHES)]
+    check_inputs = [task.inputs(batch) for batch in checks]
     best = -float("inf")
 
     def keep_if_best(step: int) -> None:
@@ -104,7 +111,7 @@ def train_network(task: Task | Lesson, run: Run) -> float:
         run.log(f"{task.role}: step {step}, {time.monotonic() - started:.0f} s, validation {score:.3f} dB")
         if score > best:
             best = score
-            recipe: dict[str, Any] = {"steps": earlier_steps + step, "batch": size, "crop": task.crop}
+            recipe: dict[str, Any] = {"steps": earlier_steps + step, "batch": size, "crop": crop}
             recipe |= {
                 "optimiser": run.optimiser,
                 "rate": rate,
@@ -114,28 +121,34 @@ def train_network(task: Task | Lesson, run: Run) -> float:
             }
             export(averaged, check_inputs[0], _card(task, network, recipe), file_for(task.role, run.output))
 
-    size = task.batch * (GPU_BATCH_FACTOR if device.type == "cuda" and not run.cuts else 1)
+    def loss_of(batch: Any) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16, _has_fast_bfloat16(device), cache_enabled=False):
+            output = network(**task.inputs(batch))
+        return task.losses(output, batch).mean()
+
     rate = run.rate or task.rate
-    batches = _batches(task, run.training, size, run.seed + 1)
-    optimisers = Optimisers(network, run.optimiser)
+    batches = _batches(task, run.training, size, crop, run.seed + 1).stream(earlier_steps, device)
+    if hurried:
+        batches = replayed(batches, prepare)
+    else:
+        batches = echoed(map(prepare, batches)) if isinstance(task, Task) else map(prepare, batches)
+    stepper = (RecordedStepper if hurried else Stepper)(
+        network, loss_of, Optimisers(network, run.optimiser), math.inf if run.cuts else 1.0
+    )
     keep_if_best(0)
     last_check = time.monotonic()
-    for step, batch in enumerate(batches.stream(earlier_steps, device), 1):
+    for step, batch in enumerate(batches, 1):
         done = (step - 1) / run.steps if run.steps else (time.monotonic() - started) / run.seconds
         if done >= 1:
             keep_if_best(step - 1)
             break
-        inputs = inputs_of(batch)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_fast_bfloat16(device)):
-            output = network(**inputs)
-        network.zero_grad()
-        loss = task.losses(output, batch).mean()
-        loss.backward()
-        if nn.utils.clip_grad_norm_(network.parameters(), math.inf if run.cuts else 1.0).isfinite():
-            own_share = min(step / WARM_UP_STEPS, 1, (1 - done) / DECAY_SHARE)
-            optimisers.step(rate * (run.cuts.share(earlier_steps + step - 1) if run.cuts else own_share))
+        own_share = min(step / WARM_UP_STEPS, 1, (1 - done) / DECAY_SHARE)
+        loss = stepper.step(
+            batch, rate * (run.cuts.share(earlier_steps + step - 1) if run.cuts else own_share)
+        )
         if averaged is not network:
-            _follow(averaged, network, max(1 - AVERAGING, 10 / (step + 9)))
+            follow = get_ema_multi_avg_fn(min(AVERAGING, 1 - 10 / (step + 9)))
+            follow(list(averaged.parameters()), list(network.parameters()), None)
         if run.on_loss:
             run.on_loss(loss.item())
         if step % STEPS_PER_CHECK == 0 if run.steps else time.monotonic() - last_check > SECONDS_PER_CHECK:
@@ -144,18 +157,20 @@ def train_network(task: Task | Lesson, run: Run) -> float:
     return best
 
 
-def _batches(task: Task | Lesson, photographs: Sequence[NDArray], size: int, seed: int) -> BatchSource:
+def _batches(
+    task: Task | Lesson, photographs: Sequence[NDArray], size: int, crop: int, seed: int
+) -> BatchSource:
     if isinstance(task, Task):
-        return Batches(Pictures(photographs), task.mix, task.channels, task.crop, size, seed)
+        return Batches(Pictures(photographs), task.mix, task.channels, crop, size, seed)
     return task.batches(photographs, size, seed)
 
 
-def _input_maker(task: Task | Lesson, run: Run, device: torch.device) -> Callable[[Any], dict[str, Tensor]]:
-    if not isinstance(task, Task):
-        return task.inputs
-    has_detector = task.role != "detector" and run.weights_file("detector")
-    detector = _starting_network(TASKS["detector"], run, device)[0] if has_detector else None
-    return partial(task.inputs, doubt=doubt_from(detector))
+def _preparer(task: Task | Lesson, run: Run, device: torch.device) -> Callable[[Any], Any]:
+    """What brings a batch onto the device, with the detector's doubt if there is a detector."""
+    if not (isinstance(task, Task) and task.heeds_detector and run.weights_file("detector")):
+        return partial(on_device, device=device)
+    detector = _starting_network(TASKS["detector"], run, device)[0]
+    return lambda batch: with_doubt(on_device(batch, device), detector)
 
 
 def _card(task: Task | Lesson, network: Any, recipe: dict[str, Any]) -> ModelCard:
@@ -191,12 +206,6 @@ def _inherited(own: dict[str, Tensor], parent: dict[str, Tensor], copies: int) -
     tail = tail.repeat(copies, 1, 1, 1)
     tail = F.pad(tail, (0, 0, 0, 0, 0, 0, 0, len(own["unet.tail.weight"]) - len(tail)))
     return parent | {"unet.head.weight": head, "unet.tail.weight": tail}
-
-
-@torch.no_grad()
-def _follow(averaged: nn.Module, network: nn.Module, share: float) -> None:
-    for mean, current in zip(averaged.parameters(), network.parameters(), strict=True):
-        mean.lerp_(current, share)
 
 
 def _has_fast_bfloat16(device: torch.device) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -45,7 +44,6 @@ class Stage(ABC):
         return float(-10 * (2 * losses.mean() / self.crop**2).log10())
 
     def batches(self, photographs: Sequence[NDArray], size: int, seed: int) -> Examples:
-        photographs = [_at_least(self.crop, each) for each in photographs]
         groups = [[each] for each in photographs] if self.recipe.epochs_per_cut else [photographs]
         sources = [Pictures(group) for group in groups]
         return Examples(sources, self.recipe.noise, self.recipe.graphics, self.crop, size, seed)
@@ -101,11 +99,6 @@ class Baseline(Stage):
 
     def losses(self, output: Tensor, batch: Any) -> Tensor:
         return frobenius_loss(output, batch.clean)
-
-
-def _at_least(side: int, picture: NDArray) -> NDArray:
-    rows, columns = (max(side - size, 0) for size in picture.shape[1:])
-    return np.pad(picture, ((0, 0), (0, rows), (0, columns)), "reflect") if rows or columns else picture
 
 
 STAGES: dict[str, type[Stage]] = {"detector": Mapping, "restorer": Filling, "one-stage": Baseline}
