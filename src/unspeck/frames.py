@@ -1,6 +1,6 @@
 """A frame, and the two ways in which methods see it: a sample of the whole, and one tile at a time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from unspeck.lines import DeadLines
 from unspeck.units import Units
 
 Flags = NDArray[np.bool_]
+Planes = NDArray[np.float32]
 Window = tuple[slice, slice]
 
 PATCH = 32
@@ -34,6 +35,12 @@ class Survey:
     units: Units
     pixel_count: int  # of the whole frame
     dead_lines: DeadLines  # their samples are among the unknown
+
+    def halved(self) -> "Survey":
+        """Every other patch, if that leaves enough."""
+        if len(self.values) < 0.75 * PATCHES:
+            return self
+        return replace(self, values=self.values[::2], unknown=self.unknown[::2])
 
     @cached_property
     def histogram(self) -> tuple[NDArray[np.float32], NDArray[np.intp]]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from unspeck.errors import UnspeckError
-from unspeck.frames import Flags, Survey, Tile
+from unspeck.frames import Flags, Planes, Survey, Tile
 from unspeck.lines import DeadLines
 from unspeck.methods.contract import Repair, Treatment
 from unspeck.methods.holes import bridge_holes
 from unspeck.methods.photons import PHOTON_REACH, keep_totals
-from unspeck.methods.restorers import BlobRestorer, Planes, Restorer, restorer_for
+from unspeck.methods.restorers import BlobRestorer, Restorer, restorer_for
 from unspeck.methods.two_tone import TwoToneTreatment
 from unspeck.noise.detection import Detection
 from unspeck.noise.estimate import Measurement, measure

@@ -4,9 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from unspeck.frames import Flags
+from unspeck.frames import Flags, Planes
 from unspeck.noise.camera import CameraNoise
 from unspeck.noise.detection import MANY
 from unspeck.noise.estimate import Measurement
@@ -15,8 +14,6 @@ from unspeck.noise.sifting import Sifting
 from unspeck.options import Options
 from unspeck.runtime.sessions import Network, Networks
 from unspeck.runtime.windows import run_around
-
-Planes = NDArray[np.float32]
 
 MANY_AT_ANY_VALUE = 0.015
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unspeck.errors import UnspeckError
-from unspeck.frames import Flags, Survey, Tile
+from unspeck.frames import Flags, Planes, Survey, Tile
 from unspeck.methods.contract import Repair
 from unspeck.methods.holes import bridge_holes
 from unspeck.options import Options
@@ -19,8 +18,6 @@ THRESHOLD = 0.5
 OUTLYING = 0.002  # the share of samples that may lie beyond black, and beyond white
 OVERSHOOT = 0.25  # how far beyond them stage two still sees a value as it is
 NEARLY_BLACK = np.float32(1e-6)
-
-Planes = NDArray[np.float32]
 
 
 def check(options: Options) -> None:

@@ -63,8 +63,9 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
             detection = count_impulses(detection, survey)[0]
             measured = replace(measured, detection=detection)
     else:
-        detection, doubt = count_impulses(detection, survey)
-        measured = _with_grain(detection, survey, doubt)
+        enough = survey.halved() if detection.impulses.density >= MANY else survey
+        detection, doubt = count_impulses(detection, enough)
+        measured = _with_grain(detection, enough, doubt)
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
         measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))

@@ -21,6 +21,7 @@ FEWEST_WITNESSES = 150
 SPARSEST_JITTERED = 0.004
 WIDEST = 48
 COMMON = 0.03  # as a share of the samples
+FAR = np.float32(1e30)  # arithmetic with it is faster than assignment through a mask
 FEW_LEVELS = 16  # in such a frame only the very next values are alike
 
 Range = tuple[float, float]
@@ -133,22 +134,22 @@ def _plateaus(rates: NDArray[np.float64], floor: float) -> list[tuple[int, int]]
 def _density(planes: _Planes, candidate: Range, inside: Flags, informative: Flags) -> float:
     """The candidate's density as impulses, or 0 if the picture or its grain explains it."""
     offsets = np.abs(planes.values - np.float32(np.mean(candidate)))
-    gaps = offsets.copy()
-    gaps[~informative], gaps[inside] = np.inf, 0
+    gaps = (offsets + ~informative * FAR) * ~inside
     ring = _neighbours(gaps)
     for neighbours in (ring, [ring[side] for side in (1, 3, 4, 6)]):  # dense impulses leave few whole rings
         nearest = reduce(np.minimum, neighbours)
-        usable = _inner(planes.known) & (nearest > 0) & (nearest < np.inf)
+        usable = _inner(planes.known) & (nearest > 0) & (nearest < FAR)
         if np.count_nonzero(usable) > 6 * FEWEST_WITNESSES:
             break
     if np.count_nonzero(usable) < min(FEWEST_WITNESSES, usable.size // 4):
         share = np.count_nonzero(inside) / np.count_nonzero(planes.known)  # it is beside every sample
         return share if 0.25 < share < 0.975 and not _clusters(planes.known & ~inside) else 0.0
 
-    witnesses = _witnesses(nearest[usable], _inner(inside)[usable])
-    found = np.count_nonzero(_inner(inside)[usable][witnesses])
-    density = float(found / (np.count_nonzero(witnesses) or 1))
-    rivals = _inner(gaps)[usable][witnesses]
+    places = np.flatnonzero(usable)
+    witnesses = places[_witnesses(nearest.take(places), _inner(inside).take(places))]
+    found = np.count_nonzero(_inner(inside).take(witnesses))
+    density = float(found / (len(witnesses) or 1))
+    rivals = _inner(gaps).take(witnesses)
     return density if found >= FEWEST_STRAYS and density > _explained(planes, candidate, rivals) else 0.0
 
 
@@ -160,7 +161,7 @@ def _witnesses(nearest: NDArray, inside: Flags) -> Flags:
         if share * len(nearest) < FEWEST_WITNESSES:
             break
         farther = nearest >= some[int((1 - share) * len(some))]
-        expected = inside[chosen].mean() * np.count_nonzero(farther)
+        expected = np.count_nonzero(inside & chosen) / np.count_nonzero(chosen) * np.count_nonzero(farther)
         if share == 0.3 or np.count_nonzero(inside & farther) < expected - 2.5 * expected**0.5:
             chosen = farther
     return chosen
@@ -168,7 +169,7 @@ def _witnesses(nearest: NDArray, inside: Flags) -> Flags:
 
 def _explained(planes: _Planes, candidate: Range, rivals: NDArray) -> float:
     """The density that the values next to a candidate would account for. `rivals` are distances from it."""
-    others = rivals[(rivals > 0) & (rivals < np.inf)]
+    others = rivals[(rivals > 0) & (rivals < FAR)]
     if width := candidate[1] - candidate[0]:
         rim = max(width / 4, planes.bin_width)
         beside = np.count_nonzero(others < width / 2 + 1.01 * rim) / len(rivals)

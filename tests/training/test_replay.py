@@ -1,0 +1,48 @@
+from itertools import count, islice
+from typing import NamedTuple
+
+import torch
+
+from unspeck.training import replay
+from unspeck.training.replay import echoed, replayed, turned
+
+PICTURE = torch.arange(16.0).view(1, 1, 4, 4)
+
+
+class Batch(NamedTuple):
+    picture: torch.Tensor
+    negative: torch.Tensor
+    number: torch.Tensor
+
+
+def numbered():
+    for first in count(step=3):
+        numbers = first + torch.arange(3.0)
+        pictures = PICTURE + 100 * numbers[:, None, None, None]
+        yield Batch(pictures, -pictures, numbers)
+
+
+def test_the_eight_turns_differ():
+    batch = next(numbered())
+    assert len({tuple(turned(batch, turn).picture.flatten().tolist()) for turn in range(8)}) == 8
+
+
+def test_every_batch_is_echoed_once():
+    numbers = [int(batch.number[0]) for batch in islice(echoed(numbered()), 5 * replay.ECHO_DELAY)]
+    assert [numbers.count(3 * index) for index in range(replay.ECHO_DELAY)] == [2] * replay.ECHO_DELAY
+
+
+def test_replayed_crops_keep_their_fields_together_and_are_recent(monkeypatch):
+    monkeypatch.setattr(replay, "POOL_BYTES", 0)
+    prepared = []
+
+    def prepare(batch):
+        prepared.append(batch.number)
+        return batch
+
+    for batch in replayed(numbered(), prepare):
+        assert torch.equal(batch.negative, -batch.picture)
+        assert torch.equal(batch.picture.amin((1, 2, 3)), 100 * batch.number)
+        assert torch.isin(batch.number, torch.cat(prepared[-replay.FEWEST_BATCHES :])).all()
+        if len(prepared) > 5 * replay.FEWEST_BATCHES:
+            break
