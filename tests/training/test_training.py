@@ -87,6 +87,13 @@ def test_every_mix_gives_finite_losses_and_gradients(role):
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
 
 
+def test_a_picture_smaller_than_a_crop_is_mirrored_to_fill_it():
+    ramp = np.add.outer(np.arange(64), np.arange(80)).astype(np.uint8)[None]
+    crop = Pictures([ramp]).crop(np.random.default_rng(0), 1, 96, graphics=0, science=0).pixels
+    assert crop.shape == (1, 96, 96)
+    assert {*np.abs(np.diff(crop, axis=1)).flat, *np.abs(np.diff(crop, axis=2)).flat} == {1}
+
+
 def test_held_back_pictures_are_not_trained_on_and_bad_files_are_named(folder):
     (folder / "broken.png").write_bytes(b"no picture")
     Image.new("L", (20, 20)).save(folder / "tiny.png")

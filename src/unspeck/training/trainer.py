@@ -94,9 +94,9 @@ def train_network(task: Task | Lesson, run: Run) -> float:
     network, earlier_steps = _starting_network(task, run, device)
     averaged = network if run.cuts else copy.deepcopy(network)
     prepare = _preparer(task, run, device)
-    hurried = device.type == "cuda" and not run.cuts
-    size = task.batch * (GPU_BATCH_FACTOR if hurried else 1)
-    crop = task.gpu_crop if hurried and isinstance(task, Task) else task.crop
+    fills_gpu = device.type == "cuda" and not run.cuts
+    size = task.batch * (GPU_BATCH_FACTOR if fills_gpu else 1)
+    crop = task.gpu_crop if fills_gpu and isinstance(task, Task) else task.crop
 
     held_back = _batches(task, run.validation, 4 * task.batch, task.crop, 0)
     checks = [prepare(held_back[index]) for index in range(VALIDATION_BATCHES)]
@@ -128,11 +128,11 @@ def train_network(task: Task | Lesson, run: Run) -> float:
 
     rate = run.rate or task.rate
     batches = _batches(task, run.training, size, crop, run.seed + 1).stream(earlier_steps, device)
-    if hurried:
+    if fills_gpu:
         batches = replayed(batches, prepare)
     else:
         batches = echoed(map(prepare, batches)) if isinstance(task, Task) else map(prepare, batches)
-    stepper = (RecordedStepper if hurried else Stepper)(
+    stepper = (RecordedStepper if fills_gpu else Stepper)(
         network, loss_of, Optimisers(network, run.optimiser), math.inf if run.cuts else 1.0
     )
     keep_if_best(0)
