@@ -37,10 +37,11 @@ class Survey:
     dead_lines: DeadLines  # their samples are among the unknown
 
     def halved(self) -> "Survey":
-        """Every other patch, if that leaves enough."""
+        """One of each two patches, if that leaves enough."""
         if len(self.values) < 0.75 * PATCHES:
             return self
-        return replace(self, values=self.values[::2], unknown=self.unknown[::2])
+        chosen = np.bitwise_count(np.arange(len(self.values))) % 2 == 0  # with no period for a scene to match
+        return replace(self, values=self.values[chosen], unknown=self.unknown[chosen])
 
     @cached_property
     def histogram(self) -> tuple[NDArray[np.float32], NDArray[np.intp]]:

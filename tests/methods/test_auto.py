@@ -33,6 +33,22 @@ def test_each_kind_of_noise_goes(clean, noise, least):
     assert psnr(clean, unspeck.denoise(unspeck.add_noise(clean, seed=0, **noise))) > least
 
 
+@pytest.mark.parametrize(
+    ("textured", "contrast"),
+    [(np.arange(144) % 2 == 0, 1.5), (np.bitwise_count(np.arange(144)) % 2 == 0, 1)],
+    ids=["columns", "the first half measured"],
+)
+def test_texture_on_half_of_the_measured_patches_is_not_taken_for_grain(textured, contrast):
+    texture = contrast * (data.grass()[:384, :384] - 118.0) + np.random.default_rng(0).normal(
+        0, 7, (384, 384)
+    )
+    picture = np.add.outer(np.linspace(90, 120, 384), np.linspace(0, 40, 384))
+    picture += texture * np.kron(textured.reshape(12, 12), np.ones((32, 32)))
+    picture = picture.clip(0, 255).round().astype(np.uint8)
+    noisy = unspeck.add_noise(picture, density=0.2, values=(16, 239), seed=0)
+    np.testing.assert_array_equal(unspeck.denoise(noisy), unspeck.remove_impulses(noisy))
+
+
 def test_impulses_that_hit_whole_pixels_go():
     noisy = unspeck.add_noise(COLOUR, density=0.2, values=(16, 239), whole_pixels=True, seed=0)
     assert psnr(COLOUR, unspeck.denoise(noisy)) > 35

@@ -63,9 +63,7 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
             detection = count_impulses(detection, survey)[0]
             measured = replace(measured, detection=detection)
     else:
-        enough = survey.halved() if detection.impulses.density >= MANY else survey
-        detection, doubt = count_impulses(detection, enough)
-        measured = _with_grain(detection, enough, doubt)
+        detection, measured = _with_impulses(detection, survey)
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
         measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))
@@ -79,6 +77,20 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
 def _may_be_from_camera(survey: Survey, impulses: Impulses) -> bool:
     untouched = sum(spot.density for spot in impulses.spots) > MANY_EXACT or survey.photon_ceiling > -np.inf
     return not untouched and (survey.values.shape[1] == 3 or is_eight_bit(survey))
+
+
+def _with_impulses(untold: Detection, survey: Survey) -> tuple[Detection, Measurement]:
+    """Half of the patches are enough to count many impulses, but not to tell faint grain from texture."""
+
+    def measured_on(part: Survey) -> tuple[Detection, Measurement]:
+        detection, doubt = count_impulses(untold, part)
+        return detection, _with_grain(detection, part, doubt)
+
+    if untold.impulses.density >= MANY and (half := survey.halved()) is not survey:
+        detection, measured = measured_on(half)
+        if not measured.noise_share or measured.sigma >= SMEARED_TEXTURE * survey.step:
+            return detection, measured
+    return measured_on(survey)
 
 
 def _with_grain(detection: Detection, survey: Survey, doubt: NDArray[np.float32]) -> Measurement:
