@@ -79,7 +79,7 @@ class Optimisers:
 
 
 def _is_hidden(name: str, weight: Tensor) -> bool:
-    return not ("head" in name or "tail" in name or weight.ndim < 2 or min(weight.shape[:2]) < 8)
+    return not ("head" in name or "tail" in name or weight.ndim < 2 or len(weight) < 8)
 
 
 def _optimiser_of_rest(

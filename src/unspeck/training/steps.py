@@ -37,7 +37,7 @@ class Stepper:
 
 
 class RecordedStepper(Stepper):
-    """Launching a small network's kernels one by one takes Python several times as long as they run."""
+    """Launches a step's hundreds of small kernels at once, so that the GPU does not wait for Python."""
 
     _steps = 0
 
