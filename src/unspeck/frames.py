@@ -37,10 +37,10 @@ class Survey:
     dead_lines: DeadLines  # their samples are among the unknown
 
     def halved(self) -> "Survey":
-        """One of each two patches, if that leaves enough."""
-        if len(self.values) < 0.75 * PATCHES:
+        """One of each two patches, if that leaves enough in all the channels together."""
+        if self.values.size < 0.75 * PATCHES * PATCH**2 or len(self.values) < 0.4 * PATCHES:
             return self
-        chosen = np.bitwise_count(np.arange(len(self.values))) % 2 == 0  # with no period for a scene to match
+        chosen = half_of(len(self.values))
         return replace(self, values=self.values[chosen], unknown=self.unknown[chosen])
 
     @cached_property
@@ -121,6 +121,11 @@ class Frame:
     @property
     def _flags_of_unknown(self) -> list[Flags]:
         return [flags for flags in (self.bad, self.absent) if flags is not None]
+
+
+def half_of(count: int) -> Flags:
+    """One of each two, with no period for a scene to match."""
+    return np.bitwise_count(np.arange(count)) % 2 == 0
 
 
 def _not_finite(pixels: NDArray) -> Flags:

@@ -72,6 +72,8 @@ def _sunken(values: NDArray, inside: list[slice]) -> NDArray[np.bool_]:
     right, far_right = values[:, width + 2 : -1], values[:, width + 3 :]
     depths = np.minimum(left, right) - np.maximum.reduce([values[:, each] for each in inside])
     sunken = (depths > 0).mean(0) > NEARLY_ALL
+    if not sunken.any():
+        return sunken
     depth = np.median(depths[:, sunken], 0)
     for flank, beyond in ((left, far_left), (right, far_right)):
         steps = beyond[:, sunken] - flank[:, sunken]

@@ -120,3 +120,8 @@ def test_a_nearly_flat_dark_ground_counts_towards_the_gain():
     light = np.maximum(data.camera()[::2, ::2] - 140.0, 0) + 0.05
     noisy = np.rint(unspeck.add_noise(light, gain=3, sigma=0.4, seed=0) + 4).astype(np.uint8)
     assert unspeck.estimate_noise(noisy).gain == pytest.approx(3, rel=0.15)
+
+
+def test_bands_as_wide_as_a_patch_all_count_towards_the_gain():
+    bands = np.tile(np.repeat(np.float32([200, 2000]), 32), (384, 6))
+    assert unspeck.estimate_noise(unspeck.add_noise(bands, gain=2, seed=0)).gain == pytest.approx(2, rel=0.1)

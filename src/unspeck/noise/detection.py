@@ -65,12 +65,13 @@ def untold_detector(survey: Survey, networks: Networks) -> Detection:
     return Detection(impulses, span, survey.photon_ceiling, networks)
 
 
-def seems_free_of_impulses(detection: Detection, survey: Survey) -> bool:
-    """At a glance, which is enough to know that hardly any patch of the survey holds one."""
+def density_at_a_glance(detection: Detection, survey: Survey) -> float:
+    """A lower bound, or 0 if hardly any patch of the survey holds an impulse."""
     if detection.impulses.density > RAREST:
-        return False
+        return detection.impulses.density
     values, unknown = (_spread_planes(each, GLANCE_PLANES) for each in (survey.values, survey.unknown))
-    return int(np.count_nonzero((detection.doubt(values, unknown) > 0.9) & ~unknown)) < 2
+    plain = int(np.count_nonzero((detection.doubt(values, unknown) > 0.9) & ~unknown))
+    return plain / values.size if plain > 1 else 0.0
 
 
 def count_impulses(detection: Detection, survey: Survey) -> tuple[Detection, NDArray[np.float32]]:
@@ -79,8 +80,10 @@ def count_impulses(detection: Detection, survey: Survey) -> tuple[Detection, NDA
     values, unknown = np.concatenate(survey.values), np.concatenate(survey.unknown)
     ordinary = ~unknown & (impulses.spot_map(values) == 0)
 
+    # Where there are many at favoured values, the rate of the others hardly matters.
+    trials = GLANCE_PLANES if impulses.density >= MANY else TRIAL_PLANES
     trial_values, trial_unknown, trial_ordinary = (
-        _spread_planes(each, TRIAL_PLANES) for each in (values, unknown, ordinary)
+        _spread_planes(each, trials) for each in (values, unknown, ordinary)
     )
     untold = detection.doubt(trial_values, trial_unknown) * trial_ordinary
     rate, bright = countable * _rate_in_plain_places(untold), bright_share(trial_values, untold)

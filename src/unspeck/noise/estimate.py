@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from unspeck.frames import Survey
 from unspeck.noise.camera import CameraNoise, measure_camera
 from unspeck.noise.content import is_clean_graphic, is_eight_bit, is_finished_photograph
-from unspeck.noise.detection import MANY, Detection, count_impulses, seems_free_of_impulses, untold_detector
+from unspeck.noise.detection import MANY, Detection, count_impulses, density_at_a_glance, untold_detector
 from unspeck.noise.grain import measure_grain
 from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.sifting import Sifting, sifting_for
@@ -57,13 +57,13 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
     if levels < 2:
         return Measurement(count_impulses(detection, survey)[0], no_grain)
 
-    if seems_free_of_impulses(detection, survey):
+    if density := density_at_a_glance(detection, survey):
+        detection, measured = _with_impulses(detection, survey, many=density >= MANY)
+    else:
         measured = _with_grain(detection, survey, survey.unknown.astype(np.float32))
         if not _is_plainly_white(measured, survey):  # else the sieve counts them, and sooner
             detection = count_impulses(detection, survey)[0]
             measured = replace(measured, detection=detection)
-    else:
-        detection, measured = _with_impulses(detection, survey)
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
         measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))
@@ -79,15 +79,15 @@ def _may_be_from_camera(survey: Survey, impulses: Impulses) -> bool:
     return not untouched and (survey.values.shape[1] == 3 or is_eight_bit(survey))
 
 
-def _with_impulses(untold: Detection, survey: Survey) -> tuple[Detection, Measurement]:
-    """Half of the patches are enough to count many impulses, but not to tell faint grain from texture."""
+def _with_impulses(untold: Detection, survey: Survey, many: bool) -> tuple[Detection, Measurement]:
+    """Some of the patches are enough to count many impulses, but not to tell faint grain from texture."""
 
     def measured_on(part: Survey) -> tuple[Detection, Measurement]:
         detection, doubt = count_impulses(untold, part)
         return detection, _with_grain(detection, part, doubt)
 
-    if untold.impulses.density >= MANY and (half := survey.halved()) is not survey:
-        detection, measured = measured_on(half)
+    if many and (part := survey.halved().halved()) is not survey:
+        detection, measured = measured_on(part)
         if not measured.noise_share or measured.sigma >= SMEARED_TEXTURE * survey.step:
             return detection, measured
     return measured_on(survey)
@@ -95,7 +95,7 @@ def _with_impulses(untold: Detection, survey: Survey) -> tuple[Detection, Measur
 
 def _with_grain(detection: Detection, survey: Survey, doubt: NDArray[np.float32]) -> Measurement:
     grains, trusted = measure_grain(survey, doubt, detection.networks), doubt < 0.5
-    means = np.sum(survey.values, (0, 2, 3), where=trusted) / np.maximum(trusted.sum((0, 2, 3)), 1)
+    means = (survey.values * trusted).sum((0, 2, 3)) / np.maximum(trusted.sum((0, 2, 3)), 1)
     variances = [each.sigma_at(mean) ** 2 for each, mean in zip(grains, means, strict=True)]
     measured = Measurement(detection, grains, float(np.sqrt(np.mean(variances))))
     return replace(measured, noise_share=_share_that_is_noise(survey, measured))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import PATCH, Flags, Survey
+from unspeck.frames import PATCH, Flags, Survey, half_of
 from unspeck.noise.profile import Grain
 from unspeck.runtime.sessions import Network, Networks
 
@@ -17,29 +17,37 @@ LEAST_CORRELATION = 0.06
 
 def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks) -> tuple[Grain, ...]:
     """One for each channel, in normalised units."""
-    channels = zip(survey.values.swapaxes(0, 1), doubt.swapaxes(0, 1), strict=True)
-    return tuple(_measure_channel(*each, survey.limits, networks.for_role("meter")) for each in channels)
+    low, high = survey.limits
+    clipped = (survey.values >= high).astype(np.float32) - (survey.values <= low)
+    readings = _read(networks.for_role("meter"), patches=survey.values, doubt=doubt, clipped=clipped)
+    channels = zip(*(each.swapaxes(0, 1) for each in (survey.values, doubt, clipped, readings)), strict=True)
+    return tuple(_grain_of_channel(survey.limits, *each) for each in channels)
 
 
-def _measure_channel(patches: NDArray, doubts: NDArray, limits: tuple[float, float], meter: Network) -> Grain:
-    low, high = limits
-    clipped = (patches >= high).astype(np.float32) - (patches <= low)
+def _read(meter: Network, **inputs: NDArray) -> NDArray[np.float32]:
+    """As (patches, channels, 4). A patch that is not read counts as flat."""
+    count, channels = inputs["patches"].shape[:2]
+    readings = np.zeros((count, channels, 4), np.float32)
+    first = half_of(count) if count > 2 * ENOUGH_SURE else np.ones(count, bool)
+    wanted = np.repeat(first[:, None], channels, 1)
+    for _ in range(2):
+        if wanted.any():
+            readings[wanted] = meter.run_in_batches(
+                **{name: x[wanted][:, None] for name, x in inputs.items()}
+            )
+        wanted = ~first[:, None] & ((readings[..., 1] < SURE * readings[..., 0]).sum(0) < ENOUGH_SURE)
+    return readings
 
-    def read(part: slice) -> NDArray[np.float32]:
-        return meter.run_in_batches(
-            patches=patches[part, None], doubt=doubts[part, None], clipped=clipped[part, None]
-        )
 
-    readings = np.zeros((len(patches), 4), np.float32)  # a patch that is not read counts as flat
-    readings[::2] = read(slice(0, None, 2))
-    if len(patches) > 1 and np.count_nonzero(readings[:, 1] < SURE * readings[:, 0]) < ENOUGH_SURE:
-        readings[1::2] = read(slice(1, None, 2))
+def _grain_of_channel(
+    limits: tuple[float, float], patches: NDArray, doubts: NDArray, clipped: NDArray, readings: NDArray
+) -> Grain:
     trusted = doubts < 0.5
     counts = trusted.sum((1, 2))
-    levels = np.sum(patches, (1, 2), where=trusted) / np.maximum(counts, 1)
+    levels = (patches * trusted).sum((1, 2)) / np.maximum(counts, 1)
     usable = (counts >= 24) & (readings[:, 3] > 1e-7) & (np.abs(clipped).mean((1, 2)) < 0.97)
     usable = _without_flat_areas(usable, patches, readings)
-    return _fit(levels[usable], readings[usable], low, high) if usable.any() else Grain()
+    return _fit(levels[usable], readings[usable], *limits) if usable.any() else Grain()
 
 
 def _without_flat_areas(usable: Flags, patches: NDArray, readings: NDArray) -> Flags:
@@ -50,7 +58,7 @@ def _without_flat_areas(usable: Flags, patches: NDArray, readings: NDArray) -> F
     # The areas must be large, since grain of under one count leaves small ones too.
     blocks = patches.reshape(len(patches), PATCH // FLAT_SIDE, FLAT_SIDE, -1, FLAT_SIDE)
     edges = np.stack([patches[:, 0], patches[:, -1], patches[..., 0], patches[..., -1]], 1)
-    flat = (blocks == blocks[:, :, :1, :, :1]).all((2, 4)).any((1, 2)) | (np.ptp(edges, 2) == 0).any(1)
+    flat = (blocks == blocks[:, :, :1, :, :1]).all(2).all(3).any((1, 2)) | (np.ptp(edges, 2) == 0).any(1)
     sigmas, errors = readings[usable & ~flat, :2].T
     return usable & ~flat if np.count_nonzero(errors < SURE * sigmas) > max(len(sigmas) / 4, 1) else usable
 

@@ -1,12 +1,13 @@
 """Finds rare defects in a frame whose grain is known, which gives a yardstick that a photograph lacks."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from unspeck.frames import Flags, Survey
+from unspeck.frames import PATCH, Flags, Survey
 from unspeck.noise.content import is_finished_photograph
 from unspeck.noise.detection import Detection, bright_share
 from unspeck.noise.profile import Grain, Impulses
@@ -43,9 +44,11 @@ class Sifting:
         """For (channels, rows, columns). It is all or nothing, since a part of a huge hit would show."""
         if self.mostly_smooth:
             logits = np.full(planes.shape, -np.inf, np.float32)
-            run_around(self.logits, _widened(self.sharp(planes)), logits, planes=planes)
+            for channel, marks in enumerate(_widened(self.sharp(planes))):
+                sift = partial(self.logits, channels=channel)
+                run_around(sift, marks[None], logits[channel, None], planes=planes[channel, None])
         else:
-            logits = self.logits(planes)
+            logits = self.logits(planes, np.arange(len(planes)))
         found = self.defects(logits)
         doubt = DISTRUSTED * ((logits > FRINGE_CAUTION) & (_count_nearby(found) > 1))
         doubt[found if unknown is None else found | unknown] = 1
@@ -73,10 +76,10 @@ class Sifting:
             tracks = (_count_nearby(tracks) > 0) & possible
         return found | tracks
 
-    def logits(self, planes: NDArray[np.float32]) -> NDArray[np.float32]:
-        """For (..., channels, rows, columns)."""
+    def logits(self, planes: NDArray[np.float32], channels: int | NDArray[np.intp]) -> NDArray[np.float32]:
+        """For any stack of planes, and the channel of each."""
         images = planes.reshape(-1, 1, *planes.shape[-2:])
-        grain = np.tile([each.vector() for each in self.grains], (len(images) // len(self.grains), 1))
+        grain = np.stack([each.vector() for each in self.grains])[np.broadcast_to(channels, len(images))]
         spots = self.impulses.spot_map(images, self.span)
         sieve = self.networks.for_role("sieve")
         return sieve.run_in_batches(image=images, spots=spots, grain=grain).reshape(planes.shape)
@@ -105,15 +108,16 @@ def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...])
         detection.impulses, detection.span, grains, detection.networks, sky, sharp_picture=sharp_picture
     )
     sharp = sifting.sharp(survey.values)
-    sharp_cells = len(marked_cells(_widened(np.hstack(list(sharp))))[0])
-    sifting = replace(sifting, mostly_smooth=sharp_cells * CELL**2 < FEW_CELLS * sharp[:, 0].size)
+    sharp_cells = len(marked_cells(_widened(sharp.reshape(1, -1, PATCH)))[0])
+    sifting = replace(sifting, mostly_smooth=sharp_cells * CELL**2 < FEW_CELLS * sharp.size)
 
     rate, bright = 0.0, 0.5
-    if (suspect := sharp.any((1, 2, 3))).any():
+    if (suspect := sharp.any((2, 3))).any():
         patches, known = survey.values[suspect], ~survey.unknown[suspect]
-        found = sifting.defects(sifting.logits(patches)) & known & (detection.impulses.spot_map(patches) == 0)
+        found = sifting.defects(sifting.logits(patches, np.nonzero(suspect)[1]))
+        found &= known & (detection.impulses.spot_map(patches) == 0)
         rate = np.count_nonzero(found) / np.count_nonzero(~survey.unknown)
-        bright = bright_share(*(np.concatenate(each, dtype=np.float32) for each in (patches, found)))
+        bright = bright_share(patches, found.astype(np.float32))
     return replace(sifting, impulses=Impulses(detection.impulses.spots, rate * bright, rate * (1 - bright)))
 
 

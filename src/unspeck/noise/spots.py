@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import PATCHES, Flags, Survey
+from unspeck.frames import PATCH, PATCHES, Flags, Survey
 from unspeck.noise.profile import Spot
 
 BINS = 256
@@ -24,6 +24,9 @@ COMMON = 0.03  # as a share of the samples
 FAR = np.float32(1e30)  # arithmetic with it is faster than assignment through a mask
 FEW_LEVELS = 16  # in such a frame only the very next values are alike
 
+GAUGED = 8192  # so many samples give a share or a quantile closely enough
+OFF_THE_EDGE = np.pad(np.ones((PATCH - 2, PATCH - 2), bool), 1)
+
 Range = tuple[float, float]
 
 
@@ -31,6 +34,7 @@ Range = tuple[float, float]
 class _Planes:
     values: NDArray[np.float32]
     known: Flags
+    ringed: Flags  # of the inner samples, those that are known and have eight neighbours in their patch
     levels: NDArray[np.float32]
     graded: bool
     bin_width: float
@@ -41,15 +45,17 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
     levels, counts = survey.histogram
     if len(levels) < 2:
         return ()
-    values, known = np.concatenate(survey.values), np.concatenate(~survey.unknown)
+    values, known = survey.values.reshape(-1, PATCH, PATCH), ~survey.unknown.reshape(-1, PATCH, PATCH)
     if len(values) > 2 * PATCHES:
-        values, known = values[::2], known[::2]
+        values, known = values[::2].copy(), known[::2].copy()
     low, high = levels[np.searchsorted(np.cumsum(counts), np.array([0.0005, 0.9995]) * counts.sum())]
     width = max(np.ceil((high - low) / (BINS - 1) / survey.step - 0.01), 1) * survey.step
     bins = np.clip((values - low + survey.step / 2) / width, 0, BINS - 1).astype(np.uint8)
-    rates, strays = _stray_rates(bins, known)
+    ringed = _inner(known & OFF_THE_EDGE)
+    rates, strays = _stray_rates(bins, ringed)
     background = float(np.quantile(rates[: int(bins.max()) + 1], 0.3))
-    planes = _Planes(values, known, levels, survey.graded, width, background * (len(levels) > FEW_LEVELS))
+    rate_of_others = background * (len(levels) > FEW_LEVELS)
+    planes = _Planes(values, known, ringed, levels, survey.graded, width, rate_of_others)
 
     candidates = _candidates(planes, rates, _inner(values)[strays], _inner(bins)[strays], counts)
     shares = {each: counts[_within(levels, each)].sum() / counts.sum() for each in candidates}
@@ -72,18 +78,17 @@ def spot_margin(step: float) -> float:
     return max(min(step, 1 / BINS) / 2, 1e-6)
 
 
-def _stray_rates(bins: NDArray[np.uint8], known: Flags) -> tuple[NDArray[np.float64], Flags]:
-    """For each bin, the share that it takes of the samples with no neighbour near it; and those strays."""
+def _stray_rates(bins: NDArray[np.uint8], ringed: Flags) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """For each bin, the share that it takes of the samples with no neighbour near it; and their places."""
     own = np.uint32(1) << (bins // BINS_PER_CLASS).astype(np.uint32)
     nearby = reduce(np.bitwise_or, _neighbours(own | own << 1 | own >> 1))
-    nearby[~_inner(known)] = np.iinfo(np.uint32).max
-    strays = nearby & _inner(own) == 0
-    some = nearby.ravel()[::5]
-    chances = [
-        5 * np.count_nonzero(some & np.uint32(1 << each) == 0) for each in range(BINS // BINS_PER_CLASS)
-    ]
+    nearby |= ~ringed * np.uint32(2**32 - 1)
+    strays = np.flatnonzero(nearby & _inner(own) == 0)
+    some = _gauge(nearby, len(nearby)).copy()
+    chances = [np.count_nonzero(some & np.uint32(1 << each) == 0) for each in range(BINS // BINS_PER_CLASS)]
     found = np.bincount(_inner(bins)[strays], minlength=BINS)
-    return found / np.maximum(np.repeat(chances, BINS_PER_CLASS), FEWEST_WITNESSES), strays
+    witnesses = np.repeat(chances, BINS_PER_CLASS) * len(nearby) / len(some)
+    return found / np.maximum(witnesses, FEWEST_WITNESSES), strays
 
 
 def _candidates(
@@ -91,7 +96,7 @@ def _candidates(
 ) -> list[Range]:
     candidates = []
     for first, last in _plateaus(
-        rates, max(PROMINENCE * planes.background, FEWEST_STRAYS / planes.known.sum())
+        rates, max(PROMINENCE * planes.background, FEWEST_STRAYS / np.count_nonzero(planes.known))
     ):
         members = np.sort(stray_values[_within(stray_bins, (first, last))])
         middle = float(members[len(members) // 2])
@@ -138,29 +143,29 @@ def _density(planes: _Planes, candidate: Range, inside: Flags, informative: Flag
     ring = _neighbours(gaps)
     for neighbours in (ring, [ring[side] for side in (1, 3, 4, 6)]):  # dense impulses leave few whole rings
         nearest = reduce(np.minimum, neighbours)
-        usable = _inner(planes.known) & (nearest > 0) & (nearest < FAR)
+        usable = planes.ringed & (nearest > 0) & (nearest < FAR)
         if np.count_nonzero(usable) > 6 * FEWEST_WITNESSES:
             break
-    if np.count_nonzero(usable) < min(FEWEST_WITNESSES, usable.size // 4):
+    if np.count_nonzero(usable) < min(FEWEST_WITNESSES, len(inside) * OFF_THE_EDGE.sum() // 4):
         share = np.count_nonzero(inside) / np.count_nonzero(planes.known)  # it is beside every sample
         return share if 0.25 < share < 0.975 and not _clusters(planes.known & ~inside) else 0.0
 
-    places = np.flatnonzero(usable)
-    witnesses = places[_witnesses(nearest.take(places), _inner(inside).take(places))]
-    found = np.count_nonzero(_inner(inside).take(witnesses))
-    density = float(found / (len(witnesses) or 1))
-    rivals = _inner(gaps).take(witnesses)
-    return density if found >= FEWEST_STRAYS and density > _explained(planes, candidate, rivals) else 0.0
+    witnesses = _witnesses(nearest, usable, _inner(inside))
+    if (found := np.count_nonzero(witnesses & _inner(inside))) < FEWEST_STRAYS:
+        return 0.0
+    rivals = _inner(gaps).take(np.flatnonzero(witnesses))
+    density = float(found / len(rivals))
+    return density if density > _explained(planes, candidate, rivals) else 0.0
 
 
-def _witnesses(nearest: NDArray, inside: Flags) -> Flags:
+def _witnesses(nearest: NDArray, usable: Flags, inside: Flags) -> Flags:
     """The samples whose neighbours are farthest from a spot: fewer, while that makes the spot rarer."""
-    some = np.sort(nearest[:: len(nearest) // 8192 + 1])
-    chosen = np.ones(len(nearest), bool)
+    chosen, count = usable, int(np.count_nonzero(usable))
+    some = np.sort(_gauge(nearest, count)[_gauge(usable, count)])
     for share in (0.3, 0.08, 0.02, 0.005):
-        if share * len(nearest) < FEWEST_WITNESSES:
+        if share * count < FEWEST_WITNESSES:
             break
-        farther = nearest >= some[int((1 - share) * len(some))]
+        farther = usable & (nearest >= some[int((1 - share) * len(some))])
         expected = np.count_nonzero(inside & chosen) / np.count_nonzero(chosen) * np.count_nonzero(farther)
         if share == 0.3 or np.count_nonzero(inside & farther) < expected - 2.5 * expected**0.5:
             chosen = farther
@@ -212,11 +217,17 @@ def _within(values: NDArray, bounds: Range) -> Flags:
     return (values >= bounds[0]) & (values <= bounds[1])
 
 
+def _gauge(samples: NDArray, wanted: int) -> NDArray:
+    """An even choice that holds about GAUGED of the `wanted` samples. An odd stride visits every column."""
+    return samples[:: wanted // GAUGED | 1]
+
+
 def _inner(planes: NDArray) -> NDArray:
-    return planes[:, 1:-1, 1:-1]
+    """The patches end to end, since NumPy is slow on short rows. Their edges must then be left out."""
+    return planes.ravel()[PATCH + 1 : -PATCH - 1]
 
 
 def _neighbours(planes: NDArray) -> list[NDArray]:
-    rows, columns = planes.shape[1:]
-    offsets = [offset for offset in np.ndindex(3, 3) if offset != (1, 1)]
-    return [planes[:, top : top + rows - 2, left : left + columns - 2] for top, left in offsets]
+    """The eight of each sample in `_inner`."""
+    starts = [top * PATCH + left for top, left in np.ndindex(3, 3) if (top, left) != (1, 1)]
+    return [planes.ravel()[start : start + planes.size - 2 * PATCH - 2] for start in starts]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from unspeck.errors import UnspeckError
 from unspeck.runtime.devices import open_session, resolved
 from unspeck.runtime.model_file import SHIPPED, ModelCard, file_for
-from unspeck.runtime.threads import granted_threads, spread_over
+from unspeck.runtime.threads import granted_threads
 
 SAMPLES_PER_RUN = 2**16
 SAMPLES_PER_THREAD = 2**13  # fewer are not worth starting one
@@ -41,14 +41,14 @@ class Network:
     def run_in_batches(self, **inputs: NDArray) -> NDArray[np.float32]:
         """For stacks of any length, in parts that fit the processor's cache."""
         largest = max(inputs.values(), key=np.size)
-        threads = max(min(granted_threads(), largest.size // SAMPLES_PER_THREAD), 1)
+        granted, spread = granted_threads()
+        threads = max(min(granted, largest.size // SAMPLES_PER_THREAD), 1)
         count = min(math.ceil(largest.size / SAMPLES_PER_RUN / threads) * threads, len(largest))
         if count == 1:
             return self.run(**inputs)
         parts = zip(*(np.array_split(each, count) for each in inputs.values()), strict=True)
-        with spread_over(threads) as spread:
-            results = spread(lambda part: self.run(**dict(zip(inputs, part, strict=True))), parts)
-            return np.concatenate(list(results))
+        results = spread(lambda part: self.run(**dict(zip(inputs, part, strict=True))), parts)
+        return np.concatenate(list(results))
 
 
 def open_network(content: bytes, path: Path, device: str = "cpu") -> Network:
@@ -65,7 +65,7 @@ def load_network(path: Path, device: str = "cpu") -> Network:
     try:
         status = path.stat()
         with _loading:
-            return _load(path.resolve(), resolved(device), (status.st_mtime_ns, status.st_size))
+            return _load(path.absolute(), resolved(device), (status.st_mtime_ns, status.st_size))
     except OSError as error:
         raise UnspeckError(f"The model {path} cannot be read: {error.strerror}.") from error
 

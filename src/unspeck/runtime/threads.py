@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any
 
-_granted = ContextVar("granted threads", default=1)
+Spread = Callable[..., Iterator[Any]]
+
+_granted: ContextVar[tuple[int, Spread]] = ContextVar("granted threads", default=(1, map))
 
 
 def available_cores() -> int:
@@ -15,7 +17,7 @@ def available_cores() -> int:
 
 
 @contextmanager
-def spread_over(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
+def spread_over(count: int) -> Iterator[Spread]:
     """Yields a `map` whose calls see the caller's context variables."""
     if count == 1:
         yield map
@@ -30,12 +32,14 @@ def spread_over(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
 @contextmanager
 def granting(count: int) -> Iterator[None]:
     """Lets the work within use this many threads, where there is no other work for them."""
-    token = _granted.set(count)
-    try:
-        yield
-    finally:
-        _granted.reset(token)
+    with spread_over(count) as spread:
+        token = _granted.set((count, spread))
+        try:
+            yield
+        finally:
+            _granted.reset(token)
 
 
-def granted_threads() -> int:
+def granted_threads() -> tuple[int, Spread]:
+    """How many, and a `map` over them."""
     return _granted.get()
