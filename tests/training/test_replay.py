@@ -27,9 +27,11 @@ def test_the_eight_turns_differ():
     assert len({tuple(turned(batch, turn).picture.flatten().tolist()) for turn in range(8)}) == 8
 
 
-def test_every_batch_is_echoed_once():
-    numbers = [int(batch.number[0]) for batch in islice(echoed(numbered()), 5 * replay.ECHO_DELAY)]
-    assert [numbers.count(3 * index) for index in range(replay.ECHO_DELAY)] == [2] * replay.ECHO_DELAY
+def test_every_batch_is_seen_in_four_different_ways():
+    batches = list(islice(echoed(numbered()), 20 * replay.ECHO_DELAY))
+    for first in range(0, 3 * replay.ECHO_DELAY, 3):
+        seen = [tuple(batch.picture.flatten().tolist()) for batch in batches if batch.number[0] == first]
+        assert len(seen) == len(set(seen)) == 4
 
 
 def test_replayed_crops_keep_their_fields_together_and_are_recent(monkeypatch):

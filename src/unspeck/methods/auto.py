@@ -22,7 +22,7 @@ from unspeck.runtime.model_file import file_for
 from unspeck.runtime.sessions import load_network
 
 ROLES = (
-    *("detector", "sieve", "meter", "camera-meter"),
+    *("detector", "detector-colour", "sieve", "meter", "camera-meter"),
     *("grain-grey", "fill-grey", "mixed-grey", "random-grey", "grain-colour", "fill-colour", "camera"),
 )
 LARGEST_UNSEEN = 2.8  # in 8-bit levels

@@ -11,6 +11,7 @@ from unspeck.noise.spots import find_spots, spot_margin
 from unspeck.runtime.sessions import Networks
 from unspeck.units import Units
 
+DETECTORS = {1: "detector", 3: "detector-colour"}  # by the count of channels
 DOUBTED_PER_PLAIN = 10
 FEWEST_STEPS = 150  # in the detector's range, so that it takes no rounding for an impulse
 FEWEST_PIXELS = 150  # in a smaller frame, a few dots could be the picture
@@ -32,14 +33,14 @@ class Detection:
     caution: float = 0.0  # taken from the logits where impulses are rarer than the detector can be told
 
     def doubt(self, planes: NDArray[np.float32], unknown: Flags | None) -> NDArray[np.float32]:
-        """Each sample's chance of being an impulse, for any stack of planes."""
+        """Each sample's chance of being an impulse, for (..., channels, rows, columns)."""
         spots = self.impulses.spot_map(planes, self.span)
         if unknown is not None:
             spots[unknown] = UNKNOWN_INTENSITY
-        images, maps = (each.reshape(-1, 1, *planes.shape[-2:]) for each in (planes / self.span, spots))
+        images, maps = (each.reshape(-1, *planes.shape[-3:]) for each in (planes / self.span, spots))
         rates = np.tile(self.impulses.rates(), (len(images), 1))
-        logits = self.networks.for_role("detector").run_in_batches(image=images, spots=maps, rates=rates)
-        logits = logits.reshape(planes.shape)
+        detector = self.networks.for_role(DETECTORS[planes.shape[-3]])
+        logits = detector.run_in_batches(image=images, spots=maps, rates=rates).reshape(planes.shape)
         if self.caution:
             logits -= np.float32(self.caution) * (spots == 0)
         doubt = 0.5 + 0.5 * np.tanh(0.5 * logits)
@@ -48,6 +49,10 @@ class Detection:
         if unknown is not None:
             doubt[unknown] = 1
         return doubt
+
+    def doubt_by_plane(self, planes: NDArray[np.float32], unknown: Flags) -> NDArray[np.float32]:
+        """For (planes, rows, columns), each by itself."""
+        return self.doubt(planes[:, None], unknown[:, None])[:, 0]
 
     @property
     def threshold(self) -> float:
@@ -70,7 +75,7 @@ def density_at_a_glance(detection: Detection, survey: Survey) -> float:
     if detection.impulses.density > RAREST:
         return detection.impulses.density
     values, unknown = (_spread_planes(each, GLANCE_PLANES) for each in (survey.values, survey.unknown))
-    plain = int(np.count_nonzero((detection.doubt(values, unknown) > 0.9) & ~unknown))
+    plain = int(np.count_nonzero((detection.doubt_by_plane(values, unknown) > 0.9) & ~unknown))
     return plain / values.size if plain > 1 else 0.0
 
 
@@ -85,14 +90,14 @@ def count_impulses(detection: Detection, survey: Survey) -> tuple[Detection, NDA
     trial_values, trial_unknown, trial_ordinary = (
         _spread_planes(each, trials) for each in (values, unknown, ordinary)
     )
-    untold = detection.doubt(trial_values, trial_unknown) * trial_ordinary
+    untold = detection.doubt_by_plane(trial_values, trial_unknown) * trial_ordinary
     rate, bright = countable * _rate_in_plain_places(untold), bright_share(trial_values, untold)
     if rate > MANY and ordinary.any():
         rate = _checked_by_far_values(rate, survey, values, ordinary)
     detection = replace(detection, impulses=Impulses(impulses.spots, rate * bright, rate * (1 - bright)))
 
     nothing_suspect = not impulses.spots and untold.max() < 0.3  # which saves a second pass
-    doubt = unknown.astype(np.float32) if nothing_suspect else detection.doubt(values, unknown)
+    doubt = unknown.astype(np.float32) if nothing_suspect else detection.doubt_by_plane(values, unknown)
     others, known = values[ordinary], int(np.count_nonzero(~unknown)) or 1
     spots = tuple(_recounted(spot, survey, doubt[~unknown & spot.holds(values)]) for spot in impulses.spots)
     spots += _repeated_values(values[ordinary & (doubt > 0.5) & countable], others, known, survey.step)

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise, product
 
+TALLNESS = 3  # restorers work down a tile in strips, and those of a narrow one fit the cache
+
 Window = tuple[slice, slice]
 
 
@@ -15,10 +17,9 @@ class Cut:
 
 
 def cut_frame(rows: int, columns: int, count: int, halo: int, alignment: int) -> list[Cut]:
-    """About `count` tiles of equal size that start on multiples of `alignment`, with the least halo."""
-    down = min(
-        (n for n in range(1, count + 1) if count % n == 0), key=lambda n: n * columns + count // n * rows
-    )
+    """About `count` tiles of equal size that start on multiples of `alignment`, with little halo."""
+    divisors = (n for n in range(1, count + 1) if count % n == 0)
+    down = min(divisors, key=lambda n: TALLNESS * n * columns + count // n * rows)
     return [
         cut_around((slice(*vertical), slice(*horizontal)), rows, columns, halo, alignment)
         for vertical, horizontal in product(

@@ -15,6 +15,14 @@ from unspeck.training.tasks import (
     Task,
 )
 
+_DETECTION_MIX = Mix(
+    GrainShares(none=60, white=28, shot=8, smeared=4),
+    ImpulseShares(none=14, fixed=6, jittered=10, random=40, both=10, sensor=6, dark_current=14),
+    sparse=0.15,
+    graphics=0.1,
+    sensor_science=0.85,  # a lone streak in a photograph is a wire
+    untold=0.25,
+)
 _FILL_MIX = Mix(
     GrainShares(none=97, white=3),
     ImpulseShares(fixed=55, jittered=10, random=26, both=2, sensor=3, dark_current=2, holes=2),
@@ -24,18 +32,8 @@ _FILL_MIX = Mix(
 )
 
 _IN_ORDER = (
-    Detection(
-        role="detector",
-        mix=Mix(
-            GrainShares(none=60, white=28, shot=8, smeared=4),
-            ImpulseShares(none=14, fixed=6, jittered=10, random=40, both=10, sensor=6, dark_current=14),
-            sparse=0.15,
-            graphics=0.1,
-            sensor_science=0.85,  # a lone streak in a photograph is a wire
-            untold=0.25,
-        ),
-        share=10,
-    ),
+    Detection(role="detector", mix=_DETECTION_MIX, share=10),
+    Detection(role="detector-colour", mix=replace(_DETECTION_MIX, untold=0), share=6, channels=3),
     Sifting(
         role="sieve",
         mix=Mix(
@@ -90,7 +88,6 @@ _IN_ORDER = (
         mix=replace(_FILL_MIX, impulses=ImpulseShares(fixed=76, jittered=15, random=2, sensor=4, holes=3)),
         share=12,
         removes_grain=False,
-        parent="grain-grey",
     ),
     Restoration(
         role="random-grey",
@@ -130,7 +127,13 @@ _IN_ORDER = (
         parent="grain-grey",
     ),
     Restoration(
-        role="fill-colour", mix=_FILL_MIX, share=6, channels=3, removes_grain=False, parent="fill-grey"
+        role="fill-colour",
+        mix=_FILL_MIX,
+        share=6,
+        channels=3,
+        removes_grain=False,
+        reconsiders=True,
+        parent="random-grey",
     ),
     CameraRestoration(
         role="camera", mix=CameraMix(grain=0.75, blobs=0.85), share=10, channels=3, parent="grain-colour"

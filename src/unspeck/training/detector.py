@@ -5,15 +5,23 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from unspeck.training.blocks import UNet
-from unspeck.training.filters import compress, least_curvature, median_of_nine, neighbour_mean, weighted_mean
+from unspeck.training.filters import (
+    compress,
+    least_curvature,
+    mean_of_channels,
+    median_of_nine,
+    neighbour_mean,
+    weighted_mean,
+)
 
 
 class Detector(nn.Module):
-    """Works on one channel, in units of the frame's range, and is told what the whole frame shows."""
+    """Works in units of the frame's range, and is told what the whole frame shows."""
 
-    def __init__(self) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        self.unet = UNet(8, 1, (32, 32), bottom_blocks=2, bias=True, second_kernel=1)
+        self.grey = channels == 1
+        self.unet = UNet(8 if self.grey else 16, channels, widths=(32, 32), depths=(4, 4), bias=True)
 
     def forward(self, image: Tensor, spots: Tensor, rates: Tensor) -> Tensor:
         """Logits. `spots` is `Impulses.spot_map()`, and `rates` is `Impulses.rates()`."""
@@ -24,7 +32,7 @@ class Detector(nn.Module):
             centred = image - weighted_mean(image, weight, 4)
             off_neighbours = centred - neighbour_mean(centred, weight)
             # Square roots keep a few huge impulses from hiding the small ones beside them.
-            root = weighted_mean(off_median.abs().sqrt(), weight, 4)
+            root = mean_of_channels(weighted_mean(off_median.abs().sqrt(), weight, 4))
             activity = root * root + 1e-3
             unit = 1 / activity
             bright, dark = rates.log()[..., None, None].split(1, 1)
@@ -32,11 +40,11 @@ class Detector(nn.Module):
             features = [
                 compress(off_median * unit),
                 compress(off_neighbours * unit),
-                (least_curvature(padded) * unit + 1).log(),
                 compress(centred * unit),
-                (4 * centred).clamp(-3, 3),
                 0.7 * (spots * 10 + 1).log(),
                 0.4 * (dark + (bright - dark) * brighter) + 1.5,
                 0.7 * activity.log() + 3,
             ]
+            if self.grey:  # in colour the other channels tell more, and inputs past 16 cost double
+                features += [(least_curvature(padded) * unit + 1).log(), (4 * centred).clamp(-3, 3)]
         return 4 * self.unet(torch.cat(features, 1))

@@ -13,6 +13,8 @@ from torch import Tensor, nn
 
 from unspeck.runtime.model_file import ModelCard
 from unspeck.runtime.sessions import open_network
+from unspeck.training.restorer import Restorer
+from unspeck.training.strips import run_in_strips
 
 _STORED = ".float16"
 
@@ -67,4 +69,6 @@ def _graph(network: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
     for name, weight in network.state_dict().items():
         graph.initializer.append(numpy_helper.from_array(weight.half().numpy(), name + _STORED))
         graph.node.insert(0, helper.make_node("Cast", [name + _STORED], [name], to=onnx.TensorProto.FLOAT))
+    if isinstance(network, Restorer):
+        run_in_strips(graph)
     return model

@@ -31,6 +31,12 @@ def neighbour_mean(x: Tensor, weight: Tensor) -> Tensor:
     return gather(x * weight) / (gather(weight) + 1e-4)
 
 
+def mean_of_channels(x: Tensor) -> Tensor:
+    """ONNX Runtime's own mean is several times slower."""
+    first, *others = x.split(1, 1)
+    return sum(others, first) * (1 / (1 + len(others))) if others else x
+
+
 def compress(x: Tensor) -> Tensor:
     """Linear near zero and logarithmic beyond, since impulses can stand thousands of times above the rest."""
     size = x.abs() + 1e-6

@@ -15,10 +15,10 @@ def patch_features(inputs: int) -> nn.Module:
     return nn.Sequential(
         nn.Conv2d(inputs, WIDTH, 4, stride=2, padding=1),
         nn.ReLU(),
-        Residual(WIDTH, bias=True, second_kernel=1),
+        Residual(WIDTH, bias=True),
         nn.Conv2d(WIDTH, WIDTH, 2, stride=2),
-        Residual(WIDTH, bias=True, second_kernel=1),
-        Residual(WIDTH, bias=True, second_kernel=1),
+        Residual(WIDTH, bias=True),
+        Residual(WIDTH, bias=True),
     )
 
 

@@ -1,5 +1,6 @@
 """Muon (Jordan et al. 2024) for the hidden kernels and Adam for the rest, or plain Adam or SGD."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -26,27 +27,30 @@ class StepCuts:
 
 
 class Muon(torch.optim.Optimizer):
-    """Steps along the orthogonalised momentum, for all kernels of one shape at once.
+    """Steps along the orthogonalised momentum, for all kernels of one size at once.
 
-    PyTorch's own takes no kernels and works in bfloat16, which many CPUs only emulate.
+    PyTorch's own takes no kernels and always works in bfloat16, which many CPUs only emulate.
     """
 
     def __init__(self, kernels: Sequence[Tensor], lr: Tensor) -> None:
-        shapes = dict.fromkeys(kernel.shape for kernel in kernels)
-        groups = [{"params": [kernel for kernel in kernels if kernel.shape == shape]} for shape in shapes]
-        super().__init__(groups, {"lr": lr})
+        groups = defaultdict(list)
+        for kernel in kernels:
+            groups[len(kernel), kernel.numel()].append(kernel)
+        super().__init__([{"params": group} for group in groups.values()], {"lr": lr})
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            kernels = group["params"]
-            gradients = torch.stack([kernel.grad.flatten(1) for kernel in kernels]).nan_to_num(0, 0, 0)
-            momentum = self.state[kernels[0]].setdefault("momentum", torch.zeros_like(gradients))
+            # Channels last is how kernels lie in memory.
+            kernels = [kernel.movedim(1, -1) for kernel in group["params"]]
+            gradients = torch.stack([kernel.grad.movedim(1, -1).flatten(1) for kernel in group["params"]])
+            gradients.nan_to_num_(0, 0, 0)
+            momentum = self.state[group["params"][0]].setdefault("momentum", torch.zeros_like(gradients))
             momentum.lerp_(gradients, 1 - MOMENTUM)
-            directions = _orthogonalised(gradients.lerp(momentum, MOMENTUM)).view(-1, *kernels[0].shape)
-            moves = group["lr"] * directions.add(torch.stack(kernels), alpha=WEIGHT_DECAY)
+            moves = _orthogonalised(gradients.lerp_(momentum, MOMENTUM)).mul_(group["lr"])
+            kept = 1 - WEIGHT_DECAY * group["lr"]
             for kernel, move in zip(kernels, moves, strict=True):
-                kernel.sub_(move)
+                kernel.mul_(kept).sub_(move.view_as(kernel))
 
 
 class Optimisers:
@@ -78,6 +82,12 @@ class Optimisers:
             optimiser.step()
 
 
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
 def _is_hidden(name: str, weight: Tensor) -> bool:
     return not ("head" in name or "tail" in name or weight.ndim < 2 or len(weight) < 8)
 
@@ -94,8 +104,10 @@ def _optimiser_of_rest(
 def _orthogonalised(matrices: Tensor) -> Tensor:
     """Five Newton-Schulz steps, which bring every singular value near 1."""
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    if has_fast_bfloat16(matrices.device):
+        matrices = matrices.bfloat16()
     for _ in range(5):
         gram = matrices @ matrices.mT
         polynomial = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
         matrices = torch.baddbmm(matrices, polynomial, matrices, beta=3.4445)
-    return matrices
+    return matrices.float()

@@ -10,18 +10,19 @@ import torch
 from torch import Tensor
 
 ECHO_DELAY = 20  # in batches
+ECHO_TURNS = (7, 1, 6)
 POOL_BYTES = 2**31
 FEWEST_BATCHES = 8
 
 
 def echoed(batches: Iterator[Any]) -> Iterator[Any]:
-    """Each batch comes again later, mirrored."""
-    waiting: deque[Any] = deque()
+    """Each batch comes again later, mirrored in each of several ways."""
+    recent: deque[Any] = deque(maxlen=len(ECHO_TURNS) * ECHO_DELAY + 1)
     for batch in batches:
         yield batch
-        waiting.append(batch)
-        if len(waiting) > ECHO_DELAY:
-            yield turned(waiting.popleft(), 7)
+        recent.appendleft(batch)
+        for age, turn in zip(range(ECHO_DELAY, len(recent), ECHO_DELAY), ECHO_TURNS, strict=False):
+            yield turned(recent[age], turn)
 
 
 def replayed(fresh: Iterator[Any], prepare: Callable[[Any], Any]) -> Iterator[Any]:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unspeck.training.blocks import UNet
+from unspeck.training.blocks import SQUARE, UNet
 from unspeck.training.filters import compress, least_curvature, local_mean, median_of_nine
 
 SIGNIFICANT = 5.2  # in sigmas; grain alone gets there a few times in ten million samples
@@ -19,7 +19,7 @@ class Sieve(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.unet = UNet(7, 1, (32, 32), bottom_blocks=1, bias=True, second_kernel=1)
+        self.unet = UNet(7, 1, widths=(32, 32), depths=(2, 1), bias=True, kernels=[SQUARE])
 
     def forward(self, image: Tensor, spots: Tensor, grain: Tensor) -> Tensor:
         """Logits. `spots` is `Impulses.spot_map()`, and `grain` is `Grain.vector()`."""

@@ -27,10 +27,10 @@ class Task(ABC):
     mix: Mix | CameraMix
     share: float  # of the time, when all networks are trained
     channels: int = 1
-    crop: int = 56
+    crop: int = 80
     gpu_crop: int = 96  # less of a large crop is border
-    batch: int = 8
-    rate: float = 5e-3
+    batch: int = 10
+    rate: float = 7e-3
     alignment: int = 8
     receptive_field: int = 0
     parent: str | None = None  # the role whose weights give a head start
@@ -56,16 +56,15 @@ class Task(ABC):
 class Detection(Task):
     crop: int = 48
     gpu_crop: int = 64
-    batch: int = 12
-    rate: float = 7e-3
+    batch: int = 24
     alignment: int = 4
     receptive_field: int = 32
 
     def network(self) -> nn.Module:
-        return Detector()
+        return Detector(self.channels)
 
     def inputs(self, batch: Sample) -> dict[str, Tensor]:
-        return detector_inputs(batch)
+        return _detector_inputs(batch)
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
         entropy = F.binary_cross_entropy_with_logits(output, batch.bad, reduction="none").mean((1, 2, 3))
@@ -161,7 +160,7 @@ class CameraRestoration(Task):
     receptive_field: int = RESTORER_REACH
 
     def network(self) -> nn.Module:
-        return Restorer(self.channels, removes_grain=True, removes_blobs=True)
+        return Restorer(self.channels, removes_grain=True)
 
     def inputs(self, batch: CameraSample) -> dict[str, Tensor]:
         return {"image": batch.noisy, "doubt": batch.bad, "grain": batch.grain, "blobs": batch.has_blobs}
@@ -180,19 +179,17 @@ def _true_variance(batch: Sample) -> Tensor:
     return variance + gain * F.relu(batch.clean - origin)
 
 
-def detector_inputs(batch: Sample) -> dict[str, Tensor]:
-    """Each channel as a crop of its own."""
+def _detector_inputs(batch: Sample) -> dict[str, Tensor]:
     image = batch.noisy / batch.span[:, None, None, None]
-    return {
-        "image": image.flatten(0, 1)[:, None],
-        "spots": batch.spots.flatten(0, 1)[:, None],
-        "rates": batch.rates.repeat_interleave(image.shape[1], 0),
-    }
+    return {"image": image, "spots": batch.spots, "rates": batch.rates}
 
 
 @torch.no_grad()
 def with_doubt(batch: Sample, detector: nn.Module) -> Sample:
     """Restorers learn from the detector's own mistakes."""
     unknown = (batch.known == 0) & batch.bad.flatten(1).any(1)
-    doubt = detector(**detector_inputs(batch)).sigmoid().view_as(batch.bad)
-    return batch._replace(doubt=torch.where(unknown[:, None, None, None], doubt, batch.bad))
+    doubt = batch.bad.clone()
+    if unknown.any():
+        some = Sample(*(field[unknown] for field in batch))
+        doubt[unknown] = detector(**_detector_inputs(some)).sigmoid()
+    return batch._replace(doubt=doubt)

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import torch
-import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from unspeck.errors import UnspeckError
+from unspeck.noise.detection import DETECTORS
 from unspeck.runtime.model_file import ModelCard, file_for
 from unspeck.runtime.sessions import load_network
 from unspeck.training.batches import Batches, BatchSource, on_device
 from unspeck.training.catalogue import TASKS
 from unspeck.training.export import export, read_weights
-from unspeck.training.optimiser import OptimiserName, Optimisers, StepCuts
+from unspeck.training.optimiser import OptimiserName, Optimisers, StepCuts, has_fast_bfloat16
 from unspeck.training.pictures import Pictures
 from unspeck.training.replay import echoed, replayed
 from unspeck.training.steps import RecordedStepper, Stepper
@@ -33,7 +33,7 @@ AVERAGING = 0.995
 VALIDATION_BATCHES = 12
 SECONDS_PER_CHECK = 240
 STEPS_PER_CHECK = 5000  # in a run that is counted in steps
-GPU_BATCH_FACTOR = 8
+GPU_BATCH_FACTOR = 6
 
 
 class Lesson(Protocol):
@@ -98,7 +98,7 @@ def train_network(task: Task | Lesson, run: Run) -> float:
     size = task.batch * (GPU_BATCH_FACTOR if fills_gpu else 1)
     crop = task.gpu_crop if fills_gpu and isinstance(task, Task) else task.crop
 
-    held_back = _batches(task, run.validation, 4 * task.batch, task.crop, 0)
+    held_back = _batches(task, run.validation, 3 * task.batch, task.crop, 0)
     checks = [prepare(held_back[index]) for index in range(VALIDATION_BATCHES)]
     check_inputs = [task.inputs(batch) for batch in checks]
     best = -float("inf")
@@ -122,7 +122,7 @@ def train_network(task: Task | Lesson, run: Run) -> float:
             export(averaged, check_inputs[0], _card(task, network, recipe), file_for(task.role, run.output))
 
     def loss_of(batch: Any) -> Tensor:
-        with torch.autocast(device.type, torch.bfloat16, _has_fast_bfloat16(device), cache_enabled=False):
+        with torch.autocast(device.type, torch.bfloat16, has_fast_bfloat16(device), cache_enabled=False):
             output = network(**task.inputs(batch))
         return task.losses(output, batch).mean()
 
@@ -167,9 +167,10 @@ def _batches(
 
 def _preparer(task: Task | Lesson, run: Run, device: torch.device) -> Callable[[Any], Any]:
     """What brings a batch onto the device, with the detector's doubt if there is a detector."""
-    if not (isinstance(task, Task) and task.heeds_detector and run.weights_file("detector")):
+    role = DETECTORS[task.channels]
+    if not (isinstance(task, Task) and task.heeds_detector and run.weights_file(role)):
         return partial(on_device, device=device)
-    detector = _starting_network(TASKS["detector"], run, device)[0]
+    detector = _starting_network(TASKS[role], run, device)[0]
     return lambda batch: with_doubt(on_device(batch, device), detector)
 
 
@@ -182,33 +183,30 @@ def _card(task: Task | Lesson, network: Any, recipe: dict[str, Any]) -> ModelCar
 def _starting_network(task: Task | Lesson, run: Run, device: torch.device) -> tuple[nn.Module, int]:
     """The network with the best weights at hand, and how many steps those have had in this role."""
     network, steps = task.network(), 0
-    if path := run.weights_file(task.role):
-        steps = load_network(path).card.recipe["steps"]
-        try:
+    try:
+        if path := run.weights_file(task.role):
+            steps = load_network(path).card.recipe["steps"]
             network.load_state_dict(read_weights(path))
-        except RuntimeError as error:
-            raise UnspeckError(
-                f"{path} holds a network of another shape, so training cannot go on from it: "
-                "choose another output folder."
-            ) from error
-    elif task.parent and (path := run.weights_file(task.parent)):
-        copies = task.channels // TASKS[task.parent].channels
-        network.load_state_dict(_inherited(network.state_dict(), read_weights(path), copies))
+        elif task.parent and (path := run.weights_file(task.parent)):
+            copies = task.channels // TASKS[task.parent].channels
+            network.load_state_dict(_inherited(network.state_dict(), read_weights(path), copies))
+    except (RuntimeError, KeyError) as error:
+        raise UnspeckError(
+            f"{path} holds a network of another shape, so training cannot go on from it: "
+            "choose another output folder."
+        ) from error
     return network.to(device, memory_format=torch.channels_last), steps  # type: ignore[call-overload]
 
 
 def _inherited(own: dict[str, Tensor], parent: dict[str, Tensor], copies: int) -> dict[str, Tensor]:
     """Another restorer's weights. A grey one's see the mean of the channels, and correct them all alike."""
-    fresh_head, head, tail = own["unet.head.weight"], parent["unet.head.weight"], parent["unet.tail.weight"]
-    head = head.repeat_interleave(copies, 1) / copies
-    head = F.pad(head, (0, 0, 0, 0, 0, fresh_head.shape[1] - head.shape[1]))  # which also crops
-    head += 0.1 * (copies > 1) * fresh_head
-    tail = tail.repeat(copies, 1, 1, 1)
-    tail = F.pad(tail, (0, 0, 0, 0, 0, 0, 0, len(own["unet.tail.weight"]) - len(tail)))
-    return parent | {"unet.head.weight": head, "unet.tail.weight": tail}
-
-
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    weights, fresh_head = dict(parent), own["unet.head.weight"]
+    if copies > 1:
+        head = parent["unet.head.weight"]
+        each = (fresh_head.shape[1] - head.shape[1]) // (copies - 1)  # the features that every channel has
+        head = torch.cat([head[:, :each].repeat_interleave(copies, 1) / copies, head[:, each:]], 1)
+        weights["unet.head.weight"] = head + 0.1 * fresh_head
+    for name in own.keys() & {"unet.tail.weight", "unet.tail.bias"}:
+        tail = parent[name].unflatten(0, (-1, 4)).repeat_interleave(copies, 0).flatten(0, 1)
+        weights[name] = torch.cat([tail, torch.zeros_like(own[name][len(tail) :])])
+    return weights

@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from unspeck.training.blocks import POINT
 from unspeck.training.filters import compress, median_of_nine
 from unspeck.training.restorer import Restorer
 from unspeck.training.two_stage.networks import NoiseMapper
@@ -20,7 +21,7 @@ class CompactMapper(NoiseMapper):
     alignment = CELL
 
     def __init__(self) -> None:
-        super().__init__(width=16, blocks=3, inputs=8, second_kernel=1)
+        super().__init__(width=16, blocks=3, inputs=8, second=POINT)
         self.reach += CELL * (CELLS // 2 + 1)
 
     def features(self, image: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unspeck.training.blocks import Residual
+from unspeck.training.blocks import SQUARE, Kernel, Residual
 
 
 class NoiseMapper(nn.Module):
@@ -14,12 +14,12 @@ class NoiseMapper(nn.Module):
 
     alignment = 1
 
-    def __init__(self, width: int = 64, blocks: int = 8, inputs: int = 1, second_kernel: int = 3) -> None:
+    def __init__(self, width: int = 64, blocks: int = 8, inputs: int = 1, second: Kernel = SQUARE) -> None:
         super().__init__()
         self.head = nn.Conv2d(inputs, width, 3, padding=1)
-        self.body = nn.Sequential(*(Residual(width, True, second_kernel) for _ in range(blocks)))
+        self.body = nn.Sequential(*(Residual(width, True, second=second) for _ in range(blocks)))
         self.tail = nn.Conv2d(width, 1, 3, padding=1)
-        self.reach = 2 + blocks * (1 + second_kernel // 2)
+        self.reach = 2 + blocks * (1 + max(second) // 2)
 
     def features(self, image: Tensor) -> Tensor:
         return 4 * image - 2
@@ -35,7 +35,7 @@ class DRUNet(nn.Module):
         super().__init__()
 
         def level(width: int) -> list[nn.Module]:
-            return [Residual(width) for _ in range(blocks)]
+            return [Residual(width, second=SQUARE) for _ in range(blocks)]
 
         self.head = nn.Conv2d(1, widths[0], 3, padding=1, bias=False)
         self.downs = nn.ModuleList(
