@@ -36,11 +36,11 @@ class Survey:
     pixel_count: int  # of the whole frame
     dead_lines: DeadLines  # their samples are among the unknown
 
-    def halved(self) -> "Survey":
-        """One of each two patches, if that leaves enough in all the channels together."""
-        if self.values.size < 0.75 * PATCHES * PATCH**2 or len(self.values) < 0.4 * PATCHES:
+    def thinned(self, group: int) -> "Survey":
+        """One patch from each `group`, unless the frame is small."""
+        if len(self.values) < 0.75 * PATCHES:
             return self
-        chosen = half_of(len(self.values))
+        chosen = one_in(group, len(self.values))
         return replace(self, values=self.values[chosen], unknown=self.unknown[chosen])
 
     @cached_property
@@ -123,9 +123,10 @@ class Frame:
         return [flags for flags in (self.bad, self.absent) if flags is not None]
 
 
-def half_of(count: int) -> Flags:
-    """One of each two, with no period for a scene to match."""
-    return np.bitwise_count(np.arange(count)) % 2 == 0
+def one_in(group: int, count: int) -> Flags:
+    """Chosen with no period for a scene to match."""
+    numbers, places = np.divmod(np.arange(count), group)
+    return places == np.bitwise_count(numbers) % group
 
 
 def _not_finite(pixels: NDArray) -> Flags:

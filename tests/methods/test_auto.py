@@ -6,6 +6,7 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import unspeck
+from unspeck.runtime.sessions import Network
 
 GREY = data.camera()[64:288, 160:384]
 COLOUR = data.astronaut()[32:224, 128:320]
@@ -31,6 +32,28 @@ COLOUR = data.astronaut()[32:224, 128:320]
 @pytest.mark.parametrize("clean", [GREY, COLOUR], ids=["grey", "colour"])
 def test_each_kind_of_noise_goes(clean, noise, least):
     assert psnr(clean, unspeck.denoise(unspeck.add_noise(clean, seed=0, **noise))) > least
+
+
+@pytest.mark.parametrize(
+    ("noise", "options", "role"),
+    [
+        ({"density": 0.2, "values": (16, 239)}, {}, "fill-grey"),
+        ({"density": 0.6, "values": (16, 239)}, {}, "dense-grey"),
+        ({"density": 0.6}, {}, "random-grey"),
+        ({"sigma": 20}, {}, "grain-grey"),
+        ({"sigma": 20, "density": 0.2}, {}, "mixed-grey"),
+        ({"gain": 2}, {}, "sensor-grey"),
+        ({"gain": 2}, {"strength": 2}, "grain-grey"),
+    ],
+    ids=str,
+)
+def test_a_frame_meets_the_restorer_that_was_trained_for_it(noise, options, role, monkeypatch):
+    roles, run = [], Network.run
+    monkeypatch.setattr(
+        Network, "run", lambda self, **inputs: roles.append(self.card.role) or run(self, **inputs)
+    )
+    unspeck.denoise(unspeck.add_noise(GREY, seed=0, **noise), **options)
+    assert {each for each in roles if each.endswith("-grey")} == {role}
 
 
 @pytest.mark.parametrize(

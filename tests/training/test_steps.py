@@ -18,7 +18,7 @@ def trained(kind, device, scales):
     network = Residual(8, bias=True).to(device)
     stepper = kind(network, lambda batch: network(batch.picture).square().mean(), Optimisers(network), 1.0)
     losses = [
-        stepper.step(Batch(scale * torch.randn(4, 8, 16, 16, device=device)), 0.05 / step).item()
+        stepper.step(Batch(scale * torch.randn(4, 8, 16, 16, device=device)), 0.1 / step**0.5).item()
         for step, scale in enumerate(scales, 1)
     ]
     return network, losses

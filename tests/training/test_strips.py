@@ -6,7 +6,7 @@ from unspeck.runtime.model_file import ModelCard
 from unspeck.runtime.sessions import load_network
 from unspeck.training import strips
 from unspeck.training.export import export
-from unspeck.training.restorer import Restorer
+from unspeck.training.restorer import FULL, Restorer
 
 
 def inputs(batch, rows):
@@ -19,7 +19,7 @@ def test_strips_of_any_height_join_into_the_whole_result(bands, tmp_path, monkey
     monkeypatch.setattr(strips, "STRIP_PIXELS", 0)
     monkeypatch.setattr(strips, "FEWEST_BANDS", bands)
     torch.manual_seed(0)
-    network, path = Restorer(1, removes_grain=False), tmp_path / "fill-grey.onnx"
+    network, path = Restorer(1, FULL, removes_grain=False), tmp_path / "fill-grey.onnx"
     for weight in network.parameters():
         torch.nn.init.normal_(weight, std=0.8 * weight[0].numel() ** -0.5)
     export(network.half().float(), inputs(1, 8), ModelCard("fill-grey", 48, 8, {}), path)

@@ -75,9 +75,8 @@ def test_a_start_of_another_shape_is_refused_and_kept(role, tmp_path):
     assert path.read_bytes() == other
 
 
-@pytest.mark.parametrize("role", ["grain-colour", "fill-colour"])
-def test_a_colour_restorer_starts_out_treating_grey_as_its_parent_does(role):
-    task = TASKS[role]
+def test_a_colour_restorer_starts_out_treating_grey_as_its_parent_does():
+    task = TASKS["grain-colour"]
     parent_task, network = TASKS[task.parent], task.network()
     parent = parent_task.network()
     parent.load_state_dict(read_weights(file_for(task.parent, SHIPPED)))

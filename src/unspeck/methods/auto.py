@@ -23,7 +23,8 @@ from unspeck.runtime.sessions import load_network
 
 ROLES = (
     *("detector", "detector-colour", "sieve", "meter", "camera-meter"),
-    *("grain-grey", "fill-grey", "mixed-grey", "random-grey", "grain-colour", "fill-colour", "camera"),
+    *("grain-grey", "sensor-grey", "fill-grey", "dense-grey", "random-grey", "mixed-grey"),
+    *("grain-colour", "fill-colour", "camera"),
 )
 LARGEST_UNSEEN = 2.8  # in 8-bit levels
 

@@ -9,13 +9,14 @@ from unspeck.frames import Flags, Planes
 from unspeck.noise.camera import CameraNoise
 from unspeck.noise.detection import MANY
 from unspeck.noise.estimate import Measurement
-from unspeck.noise.profile import Grain
+from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.sifting import Sifting
 from unspeck.options import Options
 from unspeck.runtime.sessions import Network, Networks
 from unspeck.runtime.windows import run_around
 
 MANY_AT_ANY_VALUE = 0.015
+DENSE = 0.4
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
 RING_REACH = 5  # JPEG spreads an impulse over its 8×8 block, but less far off
 TEXTURE_REACH = 5
@@ -117,10 +118,22 @@ def restorer_for(measured: Measurement, grains: tuple[Grain, ...] | None, option
     if camera and grains:
         return CameraRestorer("camera", networks, grains, camera)
     if grains:
-        grey = "grain-grey" if impulses.density < MANY else "mixed-grey"
-        return GrainRestorer("grain-colour" if channels == 3 else grey, networks, grains)
-    grey = "fill-grey" if impulses.bright + impulses.dark < MANY_AT_ANY_VALUE else "random-grey"
+        role = "grain-colour" if channels == 3 else _grey_grain_role(measured, grains[0])
+        return GrainRestorer(role, networks, grains)
     few = not options.has_mask and impulses.density * channels < FEW_IMPULSES
     detection = measured.detection
     starry = detection if isinstance(detection, Sifting) and not detection.sharp_picture else None
-    return Filler("fill-colour" if channels == 3 else grey, networks, few, starry)
+    return Filler("fill-colour" if channels == 3 else _grey_filler_role(impulses), networks, few, starry)
+
+
+def _grey_grain_role(measured: Measurement, told: Grain) -> str:
+    """The sensor's restorer partly judges the grain for itself, so it cannot be asked for more or less."""
+    if measured.impulses.density >= MANY:
+        return "mixed-grey"
+    return "sensor-grey" if (told.gain or told.correlation) and told in measured.grains else "grain-grey"
+
+
+def _grey_filler_role(impulses: Impulses) -> str:
+    if impulses.bright + impulses.dark >= MANY_AT_ANY_VALUE:
+        return "random-grey"
+    return "dense-grey" if impulses.density >= DENSE else "fill-grey"

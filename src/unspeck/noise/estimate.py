@@ -86,7 +86,8 @@ def _with_impulses(untold: Detection, survey: Survey, many: bool) -> tuple[Detec
         detection, doubt = count_impulses(untold, part)
         return detection, _with_grain(detection, part, doubt)
 
-    if many and (part := survey.halved().halved()) is not survey:
+    easy = untold.impulses.density >= MANY or survey.values.shape[1] > 1  # favoured values, or more samples
+    if many and (part := survey.thinned(4 if easy else 2)) is not survey:
         detection, measured = measured_on(part)
         if not measured.noise_share or measured.sigma >= SMEARED_TEXTURE * survey.step:
             return detection, measured

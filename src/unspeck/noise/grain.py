@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import PATCH, Flags, Survey, half_of
+from unspeck.frames import PATCH, Flags, Survey, one_in
 from unspeck.noise.profile import Grain
 from unspeck.runtime.sessions import Network, Networks
 
@@ -28,7 +28,7 @@ def _read(meter: Network, **inputs: NDArray) -> NDArray[np.float32]:
     """As (patches, channels, 4). A patch that is not read counts as flat."""
     count, channels = inputs["patches"].shape[:2]
     readings = np.zeros((count, channels, 4), np.float32)
-    first = half_of(count) if count > 2 * ENOUGH_SURE else np.ones(count, bool)
+    first = one_in(2, count) if count > 2 * ENOUGH_SURE else np.ones(count, bool)
     wanted = np.repeat(first[:, None], channels, 1)
     for _ in range(2):
         if wanted.any():

@@ -22,6 +22,7 @@ DISTRUSTED = np.float32(0.98)  # such a sample is neither replaced nor used
 PICTURE_CAUTION = 3.5
 THIN_LINES = 5e-5  # as a share of the samples
 SHARP = 4.7  # in sigmas from the mean of four neighbours; a defect has a sample at least this sharp
+PICTURE_SHARP = 6.2  # among a photograph's own glints, no fainter one is taken for a defect
 KNEE = 3  # in sigmas
 FEW_CELLS = 0.08  # below this share of sharp cells, sifting around each costs less than sifting the frame
 
@@ -92,8 +93,14 @@ class Sifting:
         around += padded[..., 1:-1, 2:]
         around *= 0.25
         variance, gain, origin = np.array([each.vector()[:3] for each in self.grains]).T[..., None, None]
-        level = np.minimum(around, planes)
-        sharp = np.square(planes - around) > SHARP**2 * (variance + gain * np.maximum(level - origin, 0))
+        least = (PICTURE_SHARP if self.sharp_picture else SHARP) ** 2
+        bound = np.minimum(around, planes)  # in place from here, since fresh memory costs more than the sums
+        bound -= origin
+        bound *= least * gain
+        np.maximum(bound, 0, out=bound)
+        bound += least * variance
+        around -= planes
+        sharp = np.square(around, out=around) > bound
         for spot in self.impulses.spots:
             sharp |= spot.holds(planes)
         return sharp

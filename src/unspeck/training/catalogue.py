@@ -5,6 +5,7 @@ from dataclasses import replace
 from unspeck.frames import PATCH
 from unspeck.training.camera_mix import CameraMix
 from unspeck.training.mix import GrainShares, ImpulseShares, Mix
+from unspeck.training.restorer import LIGHT
 from unspeck.training.tasks import (
     CameraMetering,
     CameraRestoration,
@@ -75,19 +76,51 @@ _IN_ORDER = (
     Restoration(
         role="grain-grey",
         mix=Mix(
-            GrainShares(white=86, shot=11, smeared=3),
-            ImpulseShares(none=87, fixed=2, random=4, sensor=5, holes=2),
+            GrainShares(white=95, shot=3, smeared=2),
+            ImpulseShares(none=91, fixed=2, random=3, sensor=2, holes=2),
             sparse=0.9,
-            science=0.12,
+            graphics=0.06,
+            science=0.08,
+            faint=0.08,
         ),
         share=18,
         removes_grain=True,
     ),
     Restoration(
+        role="sensor-grey",
+        mix=Mix(
+            GrainShares(white=12, shot=70, smeared=18),
+            ImpulseShares(none=85, fixed=1, random=2, sensor=10, holes=2),
+            sparse=0.9,
+            graphics=0.03,
+            science=0.5,
+        ),
+        share=6,
+        removes_grain=True,
+        told_roughly=True,
+        parent="grain-grey",
+    ),
+    Restoration(
         role="fill-grey",
-        mix=replace(_FILL_MIX, impulses=ImpulseShares(fixed=76, jittered=15, random=2, sensor=4, holes=3)),
-        share=12,
+        mix=replace(
+            _FILL_MIX, impulses=ImpulseShares(fixed=73, jittered=17, random=2, sensor=5, holes=3), skew=2.4
+        ),
+        share=8,
         removes_grain=False,
+    ),
+    Restoration(
+        role="dense-grey",
+        mix=replace(
+            _FILL_MIX,
+            impulses=ImpulseShares(fixed=92, jittered=7, holes=1),
+            sparse=0,
+            least_density=0.35,
+            skew=0.9,
+            graphics=0.05,
+        ),
+        share=8,
+        removes_grain=False,
+        parent="fill-grey",
     ),
     Restoration(
         role="random-grey",
@@ -132,8 +165,8 @@ _IN_ORDER = (
         share=6,
         channels=3,
         removes_grain=False,
+        depths=LIGHT,  # the other channels make filling easy, and the detector needs the time
         reconsiders=True,
-        parent="random-grey",
     ),
     CameraRestoration(
         role="camera", mix=CameraMix(grain=0.75, blobs=0.85), share=10, channels=3, parent="grain-colour"

@@ -14,6 +14,8 @@ from unspeck.training.jpeg import through_jpeg
 from unspeck.training.pictures import Pictures
 from unspeck.training.scenes import log_uniform
 
+FAINT_CORRELATION = 0.25
+
 
 class GrainShares(NamedTuple):
     none: float = 0
@@ -40,6 +42,8 @@ class Mix:
     grain: GrainShares
     impulses: ImpulseShares
     sparse: float  # the chance of few impulses
+    least_density: float = 0.03  # where they are not few
+    skew: float = 1.35  # towards that density; 1 spreads them evenly
     graphics: float = 0.08
     science: float = 0.04
     sensor_science: float = 0.5  # the chance of a scientific scene under sensor defects
@@ -155,7 +159,9 @@ def _impulse_recipes(kind: str, sigma: float, scientific: bool, mix: Mix, rng: G
 
     def density(most: float) -> float:
         most *= 0.7 if sigma and rng.random() < 0.8 else 1
-        return log_uniform(rng, 0.001, 0.05) if sparse else 0.03 + (most - 0.03) * rng.random() ** 1.35
+        if sparse:
+            return log_uniform(rng, 0.001, 0.05)
+        return mix.least_density + (most - mix.least_density) * rng.random() ** mix.skew
 
     pairs = np.array([(0, 255), (rng.integers(0, 45), rng.integers(210, 256)), rng.integers(0, 256, 2)])
     values = pairs[rng.choice(3, p=[0.35, 0.45, 0.2])]
@@ -185,10 +191,12 @@ def holes(shape: tuple[int, ...], rng: Generator) -> NDArray[np.bool_]:
 def _grain_as_measured(grain: Grain, clean: Planes, eight_bit: bool, rng: Generator) -> Grain:
     """On a plain background, a frame shows neither its gain nor how rounding adds to its grain."""
     if rng.random() < 0.4:
-        grain = Grain(grain.sigma_at(float(np.median(clean))) ** 2)
-    return replace(grain, variance=grain.variance + (1 / 12 if eight_bit else 1e-2)).scaled(
-        rng.lognormal(0, 0.1)
-    )
+        grain = replace(grain, variance=grain.sigma_at(float(np.median(clean))) ** 2, gain=0)
+    if grain.correlation < FAINT_CORRELATION and rng.random() < 0.6:
+        # The meter then takes part of the grain for the picture.
+        grain = replace(grain, correlation=0).scaled(1 - 0.6 * grain.correlation)
+    rounded = replace(grain, variance=grain.variance + (1 / 12 if eight_bit else 1e-2))
+    return rounded.scaled(rng.lognormal(0, 0.1))
 
 
 def _prior_as_measured(

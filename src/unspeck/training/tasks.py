@@ -15,7 +15,7 @@ from unspeck.training.detector import Detector
 from unspeck.training.filters import local_mean
 from unspeck.training.meter import Meter
 from unspeck.training.mix import Mix, Sample
-from unspeck.training.restorer import Restorer
+from unspeck.training.restorer import FULL, Restorer
 from unspeck.training.sieve import Sieve
 
 RESTORER_REACH = 48  # what lies beyond counts for under 1e-4 of the range
@@ -28,7 +28,7 @@ class Task(ABC):
     share: float  # of the time, when all networks are trained
     channels: int = 1
     crop: int = 80
-    gpu_crop: int = 96  # less of a large crop is border
+    gpu_crop: int = 128  # less of a large crop is border
     batch: int = 10
     rate: float = 7e-3
     alignment: int = 8
@@ -115,16 +115,19 @@ class Metering(Task):
 @dataclass(frozen=True, kw_only=True)
 class Restoration(Task):
     removes_grain: bool
+    depths: tuple[int, ...] = FULL
     reconsiders: bool = False
+    told_roughly: bool = False  # of the grain, as where it is hard to measure
     receptive_field: int = RESTORER_REACH
     heeds_detector = True
 
     def network(self) -> nn.Module:
-        return Restorer(self.channels, self.removes_grain, reconsiders=self.reconsiders)
+        return Restorer(self.channels, self.depths, self.removes_grain, self.reconsiders)
 
     def inputs(self, batch: Sample) -> dict[str, Tensor]:
         inputs = {"image": batch.noisy, "doubt": batch.doubt}
-        return inputs | {"grain": batch.grain} if self.removes_grain else inputs
+        grain = batch.measured_grain if self.told_roughly else batch.grain
+        return inputs | {"grain": grain} if self.removes_grain else inputs
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
         wanted = batch.clean if self.removes_grain else torch.lerp(batch.noisy, batch.clean, batch.bad)
@@ -160,7 +163,7 @@ class CameraRestoration(Task):
     receptive_field: int = RESTORER_REACH
 
     def network(self) -> nn.Module:
-        return Restorer(self.channels, removes_grain=True)
+        return Restorer(self.channels, FULL, removes_grain=True)
 
     def inputs(self, batch: CameraSample) -> dict[str, Tensor]:
         return {"image": batch.noisy, "doubt": batch.bad, "grain": batch.grain, "blobs": batch.has_blobs}
@@ -191,5 +194,6 @@ def with_doubt(batch: Sample, detector: nn.Module) -> Sample:
     doubt = batch.bad.clone()
     if unknown.any():
         some = Sample(*(field[unknown] for field in batch))
-        doubt[unknown] = detector(**_detector_inputs(some)).sigmoid()
+        with torch.backends.cudnn.flags(enabled=True, benchmark=False):  # or each batch size is timed anew
+            doubt[unknown] = detector(**_detector_inputs(some)).sigmoid()
     return batch._replace(doubt=doubt)

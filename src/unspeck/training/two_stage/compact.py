@@ -6,7 +6,7 @@ from torch import Tensor
 
 from unspeck.training.blocks import POINT
 from unspeck.training.filters import compress, median_of_nine
-from unspeck.training.restorer import Restorer
+from unspeck.training.restorer import FULL, Restorer
 from unspeck.training.two_stage.networks import NoiseMapper
 
 CELL = 8
@@ -45,7 +45,7 @@ class CompactRestorer(Restorer):
     reach = 80
 
     def __init__(self) -> None:
-        super().__init__(channels=1, removes_grain=False)
+        super().__init__(channels=1, depths=FULL, removes_grain=False)
 
     def forward(self, image: Tensor) -> Tensor:  # type: ignore[override]
         return super().forward(image, (image == 0).float())
