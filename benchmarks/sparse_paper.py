@@ -49,7 +49,7 @@ class Patches:
     whitener: NDArray
 
     @classmethod
-    def read(cls, folder: Path) -> "Patches":
+    def read(cls, folder: Path) -> Patches:
         pictures = islice(grey_pictures(folder, SEED, print), 2 * PICTURES_FOR_CODE)
         samples = sample_pictures(pictures, np.random.default_rng(SEED))
         raw, others = np.concatenate(samples[:PICTURES_FOR_CODE]), np.concatenate(samples[PICTURES_FOR_CODE:])

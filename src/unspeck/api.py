@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -24,7 +24,7 @@ from unspeck.runtime.devices import resolved
 from unspeck.sampling import compared_frames, sampled_surveys
 from unspeck.stacks import Stack
 
-Image: TypeAlias = Any
+type Image = Any
 """A NumPy, masked, Dask or xarray array, or a PyTorch tensor."""
 Model = str | PathLike[str] | None
 

@@ -23,7 +23,7 @@ def in_data_loader_worker() -> bool:
     return data is not None and data.get_worker_info() is not None
 
 
-def wrapping_of(image: Any) -> "Wrapping":
+def wrapping_of(image: Any) -> Wrapping:
     if _is_a(image, "torch", "Tensor"):
         return _Tensor(image)
     if _is_a(image, "xarray", "DataArray"):

@@ -56,7 +56,7 @@ class Layout:
     mosaic: bool = False
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], channel_axis: ChannelAxis, bayer: str | None = None) -> "Layout":
+    def of(cls, shape: tuple[int, ...], channel_axis: ChannelAxis, bayer: str | None = None) -> Layout:
         if bayer is not None and str(bayer).upper() not in BAYER_PATTERNS:
             raise UnspeckError(f"bayer must be one of {', '.join(BAYER_PATTERNS)}, not {bayer!r}.")
         if channel_axis == "auto":

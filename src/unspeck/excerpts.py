@@ -21,7 +21,7 @@ class Piece:
     region: Region
     stack: Stack
 
-    def cut(self, regions: Iterable[Region]) -> list["Piece"]:
+    def cut(self, regions: Iterable[Region]) -> list[Piece]:
         """Copies of what it holds of these."""
         inside = filter(None, (lazy.shared(region, self.region) for region in regions))
         return [Piece(each, self.stack[lazy.relative(each, self.region)].map(np.copy)) for each in inside]

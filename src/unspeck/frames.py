@@ -36,7 +36,7 @@ class Survey:
     pixel_count: int  # of the whole frame
     dead_lines: DeadLines  # their samples are among the unknown
 
-    def thinned(self, group: int) -> "Survey":
+    def thinned(self, group: int) -> Survey:
         """One patch from each `group`, unless the frame is small."""
         if len(self.values) < 0.75 * PATCHES:
             return self

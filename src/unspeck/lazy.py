@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 Shape = tuple[int, ...]
 Region = tuple[slice, ...]
 """A start and a stop for every axis."""
-Array: TypeAlias = Any
+type Array = Any
 """A NumPy array, or one that only acts like it."""
 
 BLOCK_SAMPLES = 2**22
@@ -29,7 +29,7 @@ class LazyArray(NDArrayOperatorsMixin):
     """Called from several threads. What it returns is never written to."""
     chunks: Shape
     """To read less than this at a time costs as much."""
-    mask: "LazyArray | None" = None
+    mask: LazyArray | None = None
     """As in a masked array, but for the public functions only: views do not keep it."""
 
     @property
@@ -45,7 +45,7 @@ class LazyArray(NDArrayOperatorsMixin):
         return self.size * self.dtype.itemsize
 
     @property
-    def T(self) -> "LazyArray":
+    def T(self) -> LazyArray:
         return self.transpose(range(self.ndim)[::-1])
 
     def __len__(self) -> int:
@@ -59,7 +59,7 @@ class LazyArray(NDArrayOperatorsMixin):
             return mapped(ufunc, *inputs)
         return getattr(ufunc, method)(*map(loaded, inputs), **options)
 
-    def __getitem__(self, key: Any) -> "LazyArray":
+    def __getitem__(self, key: Any) -> LazyArray:
         key = key if isinstance(key, tuple) else (key,)
         gap = next((at for at, each in enumerate(key) if each is Ellipsis), len(key))
         missing = self.ndim - sum(each is not None and each is not Ellipsis for each in key)
@@ -90,7 +90,7 @@ class LazyArray(NDArrayOperatorsMixin):
                 within.append(slice(None, None, part.step))
         return self.read(tuple(bounds))[*within, ...]
 
-    def transpose(self, axes: Any) -> "LazyArray":
+    def transpose(self, axes: Any) -> LazyArray:
         order = [int(axis) for axis in axes]
 
         def read(region: Region) -> NDArray:
@@ -99,15 +99,15 @@ class LazyArray(NDArrayOperatorsMixin):
         shape, chunks = (tuple(each[axis] for axis in order) for each in (self.shape, self.chunks))
         return LazyArray(shape, self.dtype, read, chunks)
 
-    def swapaxes(self, first: int, second: int) -> "LazyArray":
+    def swapaxes(self, first: int, second: int) -> LazyArray:
         order = list(range(self.ndim))
         order[first], order[second] = order[second], order[first]
         return self.transpose(order)
 
-    def squeeze(self) -> "LazyArray":
+    def squeeze(self) -> LazyArray:
         return self[tuple(0 if size == 1 else slice(None) for size in self.shape)]
 
-    def reshape(self, *shape: Any) -> "LazyArray":
+    def reshape(self, *shape: Any) -> LazyArray:
         """Meant for regrouping frames: the axes that change are read one index at a time."""
         wanted = np.broadcast_to(False, self.shape).reshape(*shape).shape
         old, new = self.squeeze(), tuple(size for size in wanted if size != 1)
@@ -126,7 +126,7 @@ class LazyArray(NDArrayOperatorsMixin):
         regrouped = LazyArray(new, self.dtype, read, chunks) if lead else old
         return regrouped[tuple(None if size == 1 else slice(None) for size in wanted)]
 
-    def astype(self, dtype: DTypeLike, copy: bool = True) -> "LazyArray":
+    def astype(self, dtype: DTypeLike, copy: bool = True) -> LazyArray:
         return mapped(lambda part: part.astype(dtype, copy=False), self)
 
 
@@ -141,7 +141,7 @@ def assembled(
             values[relative(part, region)] = read_part(part)
         return values
 
-    return LazyArray(shape, dtype, read, tuple(map(min, cell, shape)))
+    return LazyArray(shape, dtype, read, tuple(map(min, cell, shape, strict=False)))
 
 
 def as_lazy(array: Array) -> LazyArray:
@@ -253,7 +253,7 @@ def grid(region: Region, cell: Shape) -> Iterator[Region]:
         starts = range(span.start // step * step, span.stop, step)
         return [slice(max(start, span.start), min(start + step, span.stop)) for start in starts]
 
-    return itertools.product(*itertools.starmap(spans, zip(region, cell, strict=True)))
+    return itertools.product(*map(spans, region, cell, strict=True))
 
 
 def places(region: Region) -> Iterator[tuple[int, ...]]:

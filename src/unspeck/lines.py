@@ -23,7 +23,7 @@ class DeadLines:
         return bool(self.rows or self.columns)
 
     @classmethod
-    def of(cls, pixels: NDArray) -> "DeadLines":
+    def of(cls, pixels: NDArray) -> DeadLines:
         """Of a (channels, rows, columns) frame. A colour image is past the sensor: its lines were drawn."""
         channels, rows, columns = pixels.shape
         if channels > 1 or min(rows, columns) < SHORTEST:

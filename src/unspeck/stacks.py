@@ -24,7 +24,7 @@ class Stack:
     @classmethod
     def of(
         cls, image: Array, layout: Layout, mask: Array | None = None, protect: Array | None = None
-    ) -> "Stack":
+    ) -> Stack:
         """From an image that may be masked, and the options as the public functions take them."""
 
         def spread(name: str, flags: Array | None) -> Array | None:
@@ -37,7 +37,7 @@ class Stack:
         return stack.map(layout.stacked)
 
     @classmethod
-    def from_arrays(cls, arrays: Iterable[Array | None], mosaic: bool) -> "Stack":
+    def from_arrays(cls, arrays: Iterable[Array | None], mosaic: bool) -> Stack:
         pixels, bad, absent, protected = arrays
         return cls(pixels, bad, absent, protected, mosaic)
 
@@ -45,12 +45,12 @@ class Stack:
     def arrays(self) -> tuple[Array | None, ...]:
         return self.pixels, self.bad, self.absent, self.protected
 
-    def map(self, function: Callable[[Array], Array]) -> "Stack":
+    def map(self, function: Callable[[Array], Array]) -> Stack:
         return self.from_arrays(
             (None if each is None else function(each) for each in self.arrays), self.mosaic
         )
 
-    def __getitem__(self, key: object) -> "Stack":
+    def __getitem__(self, key: object) -> Stack:
         return self.map(lambda each: each[key])
 
     def frames(self) -> list[Frame]:

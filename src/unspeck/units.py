@@ -17,7 +17,7 @@ class Units:
     span: float
 
     @classmethod
-    def of(cls, samples: NDArray) -> "Units":
+    def of(cls, samples: NDArray) -> Units:
         """From finite samples, unmoved by a few outliers."""
         if samples.size == 0:
             return cls(0.0, 1.0)

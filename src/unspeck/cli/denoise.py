@@ -119,8 +119,8 @@ def denoise(
 
 @contextmanager
 def _running(
-    jobs: list["Job"], task: "Clean", scheduler: str | None, progress: BatchProgress
-) -> Iterator[Iterator["Outcome"]]:
+    jobs: list[Job], task: Clean, scheduler: str | None, progress: BatchProgress
+) -> Iterator[Iterator[Outcome]]:
     from unspeck.files import run_batch, run_job
     from unspeck.runtime.devices import check_name
 

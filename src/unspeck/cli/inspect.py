@@ -50,7 +50,7 @@ def inspect(
         raise typer.Exit(1)
 
 
-def _describe(inspection: "Inspection") -> None:
+def _describe(inspection: Inspection) -> None:
     for each in inspection.datasets:
         dataset = f" [{f'{each.number} {each.name}'.strip()}]" if len(inspection.datasets) > 1 else ""
         say(f"{inspection.source}{dataset}: {each.dtype}, shape {each.shape}")
@@ -58,7 +58,7 @@ def _describe(inspection: "Inspection") -> None:
             say(f"  {label + ':':<11}{words}")
 
 
-def _as_record(inspection: "Inspection") -> dict[str, object]:
+def _as_record(inspection: Inspection) -> dict[str, object]:
     return {
         "input": str(inspection.source),
         "datasets": [_flattened(each) for each in inspection.datasets],
@@ -67,7 +67,7 @@ def _as_record(inspection: "Inspection") -> dict[str, object]:
     }
 
 
-def _flattened(diagnosis: "Diagnosis") -> dict[str, object]:
+def _flattened(diagnosis: Diagnosis) -> dict[str, object]:
     record, noise = asdict(diagnosis), diagnosis.noise
     figures = record.pop("noise")
     return record | figures | {"polarity": noise.polarity, "follows_signal": noise.follows_signal}

@@ -70,7 +70,7 @@ def cap_libraries(threads: int | None) -> None:
         os.environ.update(dict.fromkeys(_THREAD_SETTINGS, str(threads)))
 
 
-def selection(datasets: list[str] | None, channel_axis: str) -> "Selection":
+def selection(datasets: list[str] | None, channel_axis: str) -> Selection:
     from unspeck.files import Selection
 
     names, axis = tuple(datasets or ()), channel_axis.strip().lower()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def show_outcomes(
-    outcomes: Iterable["Outcome"], total: int, *, as_json: bool, progress: BatchProgress | None = None
+    outcomes: Iterable[Outcome], total: int, *, as_json: bool, progress: BatchProgress | None = None
 ) -> None:
     """Report each file as it ends, and exit with status 1 if any failed."""
     statuses: Counter[str] = Counter()
@@ -37,7 +37,7 @@ def show_outcomes(
         raise typer.Exit(1)
 
 
-def _as_record(outcome: "Outcome") -> dict[str, object]:
+def _as_record(outcome: Outcome) -> dict[str, object]:
     return {
         "input": str(outcome.source),
         "output": None if outcome.status == "failed" else str(outcome.target),

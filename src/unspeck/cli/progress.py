@@ -21,7 +21,7 @@ class BatchProgress:
         self._shares[source] += share
         self._redraw()
 
-    def shown(self, outcomes: Iterable["Outcome"], total: int) -> Iterator["Outcome"]:
+    def shown(self, outcomes: Iterable[Outcome], total: int) -> Iterator[Outcome]:
         if not sys.stderr.isatty():
             yield from outcomes
             return

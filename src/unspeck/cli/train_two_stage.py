@@ -63,7 +63,7 @@ class Choices:
     def given(self) -> list[str]:
         return [f"--{name}" for name, value in asdict(self).items() if value is not None]
 
-    def trainer(self, networks: Sequence[str]) -> "Callable[[Run], None]":
+    def trainer(self, networks: Sequence[str]) -> Callable[[Run], None]:
         """Checks the flags at once, before any image is read."""
         from unspeck.training.two_stage.programme import stages_named, train_stages
 
@@ -72,7 +72,7 @@ class Choices:
         if (self.alpha, self.beta) != (None, None) and networks and "detector" not in networks:
             raise UnspeckError("--alpha and --beta belong to the detector, which is not being trained.")
 
-        def train(run: "Run") -> None:
+        def train(run: Run) -> None:
             if self.epochs:
                 run = replace(run, steps=math.ceil(self.epochs * len(run.training) / recipe.batch))
             # The shipped weights fit no other recipe's networks.
@@ -80,7 +80,7 @@ class Choices:
 
         return train
 
-    def _recipe(self) -> "Recipe":
+    def _recipe(self) -> Recipe:
         from unspeck.training.two_stage.losses import Penalty
         from unspeck.training.two_stage.recipes import RATES, RECIPES
         from unspeck.training.two_stage.samples import SaltAndPepper

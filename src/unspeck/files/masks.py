@@ -29,7 +29,7 @@ class MaskFile:
     image: io.ImageFile
 
     @classmethod
-    def read(cls, path: Path) -> "MaskFile":
+    def read(cls, path: Path) -> MaskFile:
         files = ExitStack()
         mask = cls(files.enter_context(io.opened(path)))
         weakref.finalize(mask, files.close)  # the mask of a streamed stack is streamed too

@@ -17,7 +17,7 @@ class Signal:
     bayer: str | None
 
     @classmethod
-    def of(cls, layer: io.Layer, bayer: str | None = None) -> "Signal":
+    def of(cls, layer: io.Layer, bayer: str | None = None) -> Signal:
         pixels, absent, axis = layer.pixels, layer.absent(), layer.channel_axis
         if axis is not None and _is_grey(layer):  # or it would cost more, and could come back tinted
             pixels, absent = (

@@ -185,7 +185,7 @@ class Clean:
     def _flags(self, signal: Signal, marks: Marks) -> Array:
         return unspeck.detect_impulses(signal.values, **self._options(signal, marks))
 
-    def _noise(self, signal: Signal) -> "unspeck.NoiseReport":
+    def _noise(self, signal: Signal) -> unspeck.NoiseReport:
         model = self.model if self.method == "auto" else None  # other methods' models measure nothing
         return unspeck.estimate_noise(
             signal.values,

@@ -39,7 +39,7 @@ class Layer:
     edited: bool = False
 
     @classmethod
-    def of_array(cls, pixels: Array) -> "Layer":
+    def of_array(cls, pixels: Array) -> Layer:
         """For a format that does not say what the axes mean."""
         has_channels = pixels.ndim > 2 and pixels.shape[-1] in (1, 3, 4)
         return cls(pixels, channel_axis=-1 if has_channels else None, axes_declared=False)
@@ -69,7 +69,7 @@ class Layer:
             marks = hidden if marks is None else marks | hidden
         return marks if marks is not None and (is_lazy(marks) or marks.any()) else None
 
-    def with_pixels(self, pixels: Array) -> "Layer":
+    def with_pixels(self, pixels: Array) -> Layer:
         """Return this layer with new values, kept within what its file can store."""
         layer = self if pixels.dtype == self.pixels.dtype else self._retyped(pixels.dtype)
         if layer.maximum is not None:
@@ -84,7 +84,7 @@ class Layer:
         edited = layer.edited or anywhere(differences, layer.pixels, pixels)
         return replace(layer, pixels=pixels, edited=edited)
 
-    def _retyped(self, dtype: np.dtype) -> "Layer":
+    def _retyped(self, dtype: np.dtype) -> Layer:
         alpha = self.alpha
 
         def retyped(values: np.ndarray) -> np.ndarray:
@@ -108,7 +108,7 @@ class Layer:
         return mapped_pixels(lambda *each: np.concatenate(each, axis=-1), *parts)
 
     @classmethod
-    def from_interleaved(cls, samples: np.ndarray, *, has_alpha: bool) -> "Layer":
+    def from_interleaved(cls, samples: np.ndarray, *, has_alpha: bool) -> Layer:
         """Split samples whose last axis holds the channels, with alpha last among them."""
         alpha = samples[..., -1] if has_alpha else None
         colour = samples[..., :-1] if has_alpha else samples

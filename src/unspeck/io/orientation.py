@@ -18,7 +18,7 @@ def parsed_exif(exif: bytes) -> Image.Exif | None:
     parsed = Image.Exif()
     try:
         parsed.load(exif)
-    except (SyntaxError, ValueError, struct.error):
+    except SyntaxError, ValueError, struct.error:
         return None
     return parsed
 

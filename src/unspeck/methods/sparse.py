@@ -40,7 +40,7 @@ def check(options: Options) -> None:
     load_basis(options.model)
 
 
-def prepare(survey: Survey, options: Options) -> "SparseTreatment | None":
+def prepare(survey: Survey, options: Options) -> SparseTreatment | None:
     channels = survey.values.shape[1]
     mixing = OPPONENT if channels == 3 else np.eye(channels, dtype=np.float32)
     if options.removes_grain:

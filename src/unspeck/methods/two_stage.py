@@ -41,7 +41,7 @@ def check(options: Options) -> None:
         options.networks.for_role(role)
 
 
-def prepare(survey: Survey, options: Options) -> "TwoStageTreatment | OneStageTreatment | None":
+def prepare(survey: Survey, options: Options) -> TwoStageTreatment | OneStageTreatment | None:
     if len(survey.histogram[0]) < 2 and not options.has_mask:
         return None
     first = options.networks.for_role(ROLES[options.method][0])

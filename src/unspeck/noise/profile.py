@@ -26,7 +26,7 @@ class Grain:
     def sigma_at(self, level: float) -> float:
         return float(np.sqrt(self.variance + self.gain * max(level - self.origin, 0)))
 
-    def scaled(self, factor: float) -> "Grain":
+    def scaled(self, factor: float) -> Grain:
         """The same grain with its sigma multiplied."""
         variance, gain = self.variance * factor**2, self.gain * factor**2
         return Grain(variance, gain, self.origin, self.correlation, self.low, self.high)

@@ -146,7 +146,7 @@ def _density(planes: _Planes, candidate: Range, inside: Flags, informative: Flag
         usable = planes.ringed & (nearest > 0) & (nearest < FAR)
         if np.count_nonzero(usable) > 6 * FEWEST_WITNESSES:
             break
-    if np.count_nonzero(usable) < min(FEWEST_WITNESSES, len(inside) * OFF_THE_EDGE.sum() // 4):
+    if np.count_nonzero(usable) < min(FEWEST_WITNESSES, len(inside) * int(OFF_THE_EDGE.sum()) // 4):
         share = np.count_nonzero(inside) / np.count_nonzero(planes.known)  # it is beside every sample
         return share if 0.25 < share < 0.975 and not _clusters(planes.known & ~inside) else 0.0
 

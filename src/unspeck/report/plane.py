@@ -25,19 +25,19 @@ class Plane:
     maximum: int | None = None
     """The file's white, where that is less than the dtype's."""
 
-    def part(self, rows: slice, columns: slice = slice(None)) -> "Plane":
+    def part(self, rows: slice, columns: slice = slice(None)) -> Plane:
         arrays = (self.before, self.after, self.flags, self.absent)
         before, after, flags, absent = (each[:, rows, columns] for each in arrays)
         return replace(self, before=before, after=after, flags=flags, absent=absent)
 
-    def bands(self, multiple: int = 1) -> Iterator["Plane"]:
+    def bands(self, multiple: int = 1) -> Iterator[Plane]:
         """A few rows at a time, so that a large picture is never copied whole as floats."""
         rows, columns = self.before.shape[1:]
         height = math.ceil(_BAND_PIXELS / columns / multiple) * multiple
         return (self.part(slice(top, top + height)) for top in range(0, rows, height))
 
     @cached_property
-    def sample(self) -> "Plane":
+    def sample(self) -> Plane:
         # An odd step meets every site of a Bayer mosaic.
         every = slice(None, None, math.isqrt(self.before[0].size // _SAMPLED_PIXELS) | 1)
         return self.part(every, every)

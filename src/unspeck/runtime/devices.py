@@ -81,8 +81,7 @@ def _starts(device: str) -> bool:
     runtime().set_default_logger_severity(_FATAL)
     try:
         with redirect_stdout(io.StringIO()):  # it prints advice where --json writes
-            if preload := getattr(runtime(), "preload_dlls", None):  # finds the libraries that pip installed
-                preload()
+            runtime().preload_dlls()  # finds the libraries that pip installed
             session = open_session(get_example("sigmoid.onnx"), device)
         (only,) = session.get_inputs()
         session.run(None, {only.name: np.zeros(only.shape, np.float32)})

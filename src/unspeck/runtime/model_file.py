@@ -31,7 +31,7 @@ class ModelCard:
         }
 
     @classmethod
-    def from_metadata(cls, metadata: Mapping[str, str], path: Path) -> "ModelCard":
+    def from_metadata(cls, metadata: Mapping[str, str], path: Path) -> ModelCard:
         try:
             version = int(metadata["unspeck.format_version"])
             if version == FORMAT_VERSION:

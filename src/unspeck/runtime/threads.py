@@ -13,7 +13,7 @@ _granted: ContextVar[tuple[int, Spread]] = ContextVar("granted threads", default
 
 
 def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager

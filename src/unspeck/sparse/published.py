@@ -21,7 +21,7 @@ class PublishedShrinkage:
     reach = SIDE - 1
 
     @classmethod
-    def fitted(cls, filters: Floats, densities: Densities, windows: Floats) -> "PublishedShrinkage":
+    def fitted(cls, filters: Floats, densities: Densities, windows: Floats) -> PublishedShrinkage:
         """Takes the densities' shapes as learned, and their widths from noisy (channels, count, AREA)."""
         variances = np.sum(times(windows, filters.T) ** 2, 1, keepdims=True) / max(windows.shape[1], 1)
         return cls(filters, densities, np.sqrt(np.maximum(variances - 1, LEAST_VARIANCE)))

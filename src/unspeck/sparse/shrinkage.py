@@ -20,7 +20,7 @@ class Densities:
     mean_size: Floats  # E|s| / d
 
     @classmethod
-    def fit(cls, components: NDArray) -> "Densities":
+    def fit(cls, components: NDArray) -> Densities:
         sizes = np.abs(components) / np.sqrt(np.mean(components**2, 0))
         peak = np.mean(sizes < PEAK_WIDTH, 0) / (2 * PEAK_WIDTH)
         return cls(peak.astype(np.float32), sizes.mean(0).astype(np.float32))

@@ -1,8 +1,10 @@
 """Seeded batches of noisy crops, drawn ahead by workers when a GPU would otherwise wait."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,11 +35,12 @@ class BatchSource(Dataset, ABC):
 
     def stream(self, first: int, device: torch.device) -> Iterator[Any]:
         """In order, and still in the processor's memory."""
-        on_gpu = device.type == "cuda"
-        workers = max(available_cores() - 1, 1) if on_gpu else 0
-        return iter(
-            DataLoader(self, None, sampler=range(first, 2**62), num_workers=workers, pin_memory=on_gpu)
-        )
+        loader = partial(DataLoader, self, None, sampler=range(first, 2**62))
+        if device.type != "cuda":
+            return iter(loader())
+        start = "fork" if sys.platform == "linux" else None  # so that the workers share the pictures
+        workers = max(available_cores() - 1, 1)
+        return iter(loader(num_workers=workers, pin_memory=True, multiprocessing_context=start))
 
 
 @dataclass(frozen=True)

@@ -101,10 +101,12 @@ def _as_framed(clean: Planes, soft: bool, rng: Generator) -> Planes:
     """At its full size a camera's picture is softer than a published one, and a noisy one is often dark."""
     if soft:
         size = clean.shape[-1]
-        box = (0, 0, *[size / rng.uniform(1.1, 2.8)] * 2)
-        clean = np.stack(
-            [Image.fromarray(plane).resize((size, size), Image.Resampling.BICUBIC, box) for plane in clean]  # type: ignore[arg-type, misc]
-        )
+        side = size / rng.uniform(1.1, 2.8)
+        planes = (Image.fromarray(plane) for plane in clean)
+        enlarged = [
+            each.resize((size, size), Image.Resampling.BICUBIC, (0, 0, side, side)) for each in planes
+        ]
+        clean = np.array(enlarged, np.float32)
         clean = ndimage.gaussian_filter(clean, (0, *[rng.uniform(0, 1)] * 2))
         # Demosaicing blurs colour. A network that never saw that would sharpen it, and its grain too.
         luma = np.tensordot(LUMA, clean, 1)

@@ -12,7 +12,7 @@ from unspeck.noise.simulate import Planes
 
 def through_jpeg(planes: Planes, rng: Generator) -> Planes:
     """Compressed on a grid that starts anywhere, as a crop's does."""
-    top, left = rng.integers(16, size=2)
+    top, left = map(int, rng.integers(16, size=2))
     pixels = np.pad(
         np.clip(np.rint(planes), 0, 255).astype(np.uint8), ((0, 0), (top, 0), (left, 0)), "reflect"
     )

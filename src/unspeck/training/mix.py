@@ -51,7 +51,7 @@ class Mix:
     compressed: float = 0.0  # the chance that a picture without grain has been through JPEG
     untold: float = 0.0  # the chance that the detector is not told the rates of impulses
 
-    def draw(self, pictures: Pictures, channels: int, size: int, rng: Generator) -> "Sample":
+    def draw(self, pictures: Pictures, channels: int, size: int, rng: Generator) -> Sample:
         return _draw_sample(pictures, self, channels, size, rng)
 
 
@@ -84,7 +84,7 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
     if grain_kind == "none" and rng.random() < mix.compressed:
         clean = through_jpeg(clean, rng)
     noisy, grains = with_grain(clean, grain_kind, faint, rng)
-    sigma = float(np.mean([grain.sigma_at(clean.mean()) for grain in grains]))
+    sigma = float(np.mean([grain.sigma_at(float(clean.mean())) for grain in grains]))
 
     eight_bit = rng.random() < (0.15 if from_sensor else 0.35 if kind == "none" and sigma else 0.85)
     if eight_bit:

@@ -17,7 +17,7 @@ class Scaling:
     blank: int | None
 
     @classmethod
-    def of(cls, header: fits.Header) -> "Scaling":
+    def of(cls, header: fits.Header) -> Scaling:
         blank = header.get("BLANK")
         valid = header["BITPIX"] > 0 and isinstance(blank, int)
         return cls(header.get("BSCALE", 1), header.get("BZERO", 0), blank if valid else None)

@@ -28,7 +28,7 @@ class Header:
     interlace: int = 0
 
     @classmethod
-    def of(cls, file: bytes) -> "Header":
+    def of(cls, file: bytes) -> Header:
         return cls(*struct.unpack_from(">16xIIBBxxB", file))
 
     def chunk(self) -> Chunk:

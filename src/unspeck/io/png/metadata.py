@@ -64,7 +64,7 @@ def _named_if_malformed(name: str, others: list[str]) -> Iterator[None]:
     """Viewers pass over such a chunk, and only a conversion needs what it holds."""
     try:
         yield
-    except (zlib.error, ValueError, IndexError):
+    except zlib.error, ValueError, IndexError:
         others.append(f"malformed {name}")
 
 

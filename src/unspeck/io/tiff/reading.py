@@ -69,7 +69,7 @@ def metadata_of(file: TiffFile, stacks: list[Stack]) -> Metadata:
         others.append("TIFF description")
     try:
         exif = exif_of(file, page)
-    except (ValueError, TypeError, struct.error):  # only a conversion needs it, so the file is still usable
+    except ValueError, TypeError, struct.error:  # only a conversion needs it, so the file is still usable
         exif = None
         others.append("malformed EXIF")
     return Metadata(page.iccprofile, exif, xmp, dpi, others=tuple(others))

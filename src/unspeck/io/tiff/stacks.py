@@ -41,7 +41,7 @@ def opened(path: Path) -> Iterator[TiffFile]:
         yield file
 
 
-def stacks_of(file: TiffFile) -> list["Stack"]:
+def stacks_of(file: TiffFile) -> list[Stack]:
     """List the pictures. Thumbnails and transparency masks are none, and pyramid levels belong to theirs."""
     stacks = []
     for series in file.series:

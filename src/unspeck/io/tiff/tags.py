@@ -48,7 +48,7 @@ class Directory:
     def drop(self, *codes: int) -> None:
         self._entries = [entry for entry in self._entries if self._code(entry) not in codes]
 
-    def take(self, other: "Directory", codes: Sequence[int]) -> None:
+    def take(self, other: Directory, codes: Sequence[int]) -> None:
         """Copy entries from another directory of the same file."""
         self.drop(*codes)
         self._entries += [entry for entry in other._entries if self._code(entry) in codes]

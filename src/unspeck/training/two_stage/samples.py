@@ -73,9 +73,8 @@ class Examples(BatchSource):
     def draw(self, number: int, rng: Generator) -> Example:
         epoch, place = divmod(number, len(self.sources))
         order = np.random.default_rng([self.seed, epoch, 1]).permutation(len(self.sources))
-        return self.noise.spoil(
-            self.sources[order[place]].crop(rng, 1, self.crop, self.graphics, 0).pixels, rng
-        )
+        source = self.sources[int(order[place])]
+        return self.noise.spoil(source.crop(rng, 1, self.crop, self.graphics, 0).pixels, rng)
 
 
 def _some_frame_scale(noisy: NDArray, values: Sequence[float], rng: Generator) -> GreyScale:
