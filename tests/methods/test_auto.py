@@ -44,6 +44,10 @@ def test_each_kind_of_noise_goes(clean, noise, least):
         ({"sigma": 20, "density": 0.2}, {}, "mixed-grey"),
         ({"gain": 2}, {}, "sensor-grey"),
         ({"gain": 2}, {"strength": 2}, "grain-grey"),
+        ({"density": 0.2}, {}, "fill-colour"),
+        ({"sigma": 20}, {}, "grain-colour"),
+        ({"sigma": 20, "density": 0.2}, {}, "mixed-colour"),
+        ({"gain": 2}, {}, "mixed-colour"),
     ],
     ids=str,
 )
@@ -52,8 +56,9 @@ def test_a_frame_meets_the_restorer_that_was_trained_for_it(noise, options, role
     monkeypatch.setattr(
         Network, "run", lambda self, **inputs: roles.append(self.card.role) or run(self, **inputs)
     )
-    unspeck.denoise(unspeck.add_noise(GREY, seed=0, **noise), **options)
-    assert {each for each in roles if each.endswith("-grey")} == {role}
+    clean = COLOUR if role.endswith("colour") else GREY
+    unspeck.denoise(unspeck.add_noise(clean, seed=0, **noise), **options)
+    assert {each for each in roles if each.endswith(("-grey", "-colour"))} - {"detector-colour"} == {role}
 
 
 @pytest.mark.parametrize(

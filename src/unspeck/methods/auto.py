@@ -24,7 +24,7 @@ from unspeck.runtime.sessions import load_network
 ROLES = (
     *("detector", "detector-colour", "sieve", "meter", "camera-meter"),
     *("grain-grey", "sensor-grey", "fill-grey", "dense-grey", "random-grey", "mixed-grey"),
-    *("grain-colour", "fill-colour", "camera"),
+    *("grain-colour", "mixed-colour", "fill-colour", "camera"),
 )
 LARGEST_UNSEEN = 2.8  # in 8-bit levels
 

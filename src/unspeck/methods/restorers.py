@@ -118,12 +118,19 @@ def restorer_for(measured: Measurement, grains: tuple[Grain, ...] | None, option
     if camera and grains:
         return CameraRestorer("camera", networks, grains, camera)
     if grains:
-        role = "grain-colour" if channels == 3 else _grey_grain_role(measured, grains[0])
+        role = (
+            _colour_grain_role(impulses, grains) if channels == 3 else _grey_grain_role(measured, grains[0])
+        )
         return GrainRestorer(role, networks, grains)
     few = not options.has_mask and impulses.density * channels < FEW_IMPULSES
     detection = measured.detection
     starry = detection if isinstance(detection, Sifting) and not detection.sharp_picture else None
     return Filler("fill-colour" if channels == 3 else _grey_filler_role(impulses), networks, few, starry)
+
+
+def _colour_grain_role(impulses: Impulses, told: tuple[Grain, ...]) -> str:
+    white = not any(each.gain or each.correlation for each in told)
+    return "grain-colour" if white and impulses.density < MANY else "mixed-colour"
 
 
 def _grey_grain_role(measured: Measurement, told: Grain) -> str:

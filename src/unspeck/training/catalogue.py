@@ -31,6 +31,14 @@ _FILL_MIX = Mix(
     science=0.02,
     sensor_science=0.8,
 )
+_GRAIN_MIX = Mix(
+    GrainShares(white=95, shot=3, smeared=2),
+    ImpulseShares(none=91, fixed=2, random=3, sensor=2, holes=2),
+    sparse=0.9,
+    graphics=0.06,
+    science=0.08,
+    faint=0.08,
+)
 
 _IN_ORDER = (
     Detection(role="detector", mix=_DETECTION_MIX, share=10),
@@ -73,19 +81,7 @@ _IN_ORDER = (
         batch=16,
         alignment=4,
     ),
-    Restoration(
-        role="grain-grey",
-        mix=Mix(
-            GrainShares(white=95, shot=3, smeared=2),
-            ImpulseShares(none=91, fixed=2, random=3, sensor=2, holes=2),
-            sparse=0.9,
-            graphics=0.06,
-            science=0.08,
-            faint=0.08,
-        ),
-        share=18,
-        removes_grain=True,
-    ),
+    Restoration(role="grain-grey", mix=_GRAIN_MIX, share=18, removes_grain=True),
     Restoration(
         role="sensor-grey",
         mix=Mix(
@@ -147,17 +143,22 @@ _IN_ORDER = (
         parent="grain-grey",
     ),
     Restoration(
-        role="grain-colour",
+        role="grain-colour", mix=_GRAIN_MIX, share=14, channels=3, removes_grain=True, parent="grain-grey"
+    ),
+    Restoration(
+        role="mixed-colour",
         mix=Mix(
-            GrainShares(white=86, shot=9, smeared=5),
-            ImpulseShares(none=72, fixed=14, jittered=1, random=5, both=3, sensor=2, dark_current=2, holes=1),
-            sparse=0.1,
-            science=0.11,
+            GrainShares(white=62, shot=26, smeared=12),
+            ImpulseShares(
+                none=32, fixed=31, jittered=3, random=16, both=8, sensor=4, dark_current=5, holes=1
+            ),
+            sparse=0.05,
+            science=0.13,
         ),
-        share=14,
+        share=8,
         channels=3,
         removes_grain=True,
-        parent="grain-grey",
+        parent="grain-colour",
     ),
     Restoration(
         role="fill-colour",
@@ -169,7 +170,11 @@ _IN_ORDER = (
         reconsiders=True,
     ),
     CameraRestoration(
-        role="camera", mix=CameraMix(grain=0.75, blobs=0.85), share=10, channels=3, parent="grain-colour"
+        role="camera",
+        mix=CameraMix(grain=0.75, blobs=0.85, puncta=0.25),
+        share=10,
+        channels=3,
+        parent="grain-colour",
     ),
 )
 TASKS: dict[str, Task] = {task.role: task for task in _IN_ORDER}
