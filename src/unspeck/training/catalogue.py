@@ -132,7 +132,7 @@ _IN_ORDER = (
         role="mixed-grey",
         mix=Mix(
             GrainShares(white=90, shot=8, smeared=2),
-            ImpulseShares(fixed=32, jittered=3, random=14, both=24, sensor=1, dark_current=25, holes=1),
+            ImpulseShares(fixed=48, jittered=4, random=12, both=17, sensor=1, dark_current=17, holes=1),
             sparse=0.03,
             graphics=0.18,  # stripes are the first thing to pass for impulses
             science=0.03,
