@@ -153,3 +153,9 @@ def test_a_nearly_flat_dark_ground_counts_towards_the_gain():
 def test_bands_as_wide_as_a_patch_all_count_towards_the_gain():
     bands = np.tile(np.repeat(np.float32([200, 2000]), 32), (384, 6))
     assert unspeck.estimate_noise(unspeck.add_noise(bands, gain=2, seed=0)).gain == pytest.approx(2, rel=0.1)
+
+
+def test_tiles_do_not_show_where_good_pixels_are_far_apart():
+    noisy = unspeck.add_noise(data.camera(), density=0.95, values=(0, 255), seed=0).astype(np.float32)
+    whole, tiled = (unspeck.denoise(noisy, threads=threads) for threads in (1, 4))
+    assert np.abs(whole - tiled).max() < 1e-4 * 255

@@ -116,6 +116,7 @@ _IN_ORDER = (
         ),
         share=8,
         removes_grain=False,
+        receptive_field=56,  # it learns to look farther
         parent="fill-grey",
     ),
     Restoration(
