@@ -111,7 +111,7 @@ _IN_ORDER = (
             impulses=ImpulseShares(fixed=92, jittered=7, holes=1),
             sparse=0,
             least_density=0.35,
-            skew=0.9,
+            skew=0.75,
             graphics=0.05,
         ),
         share=8,
