@@ -65,7 +65,7 @@ def test_a_few_huge_values_do_not_squash_the_scale():
     image = NOISY * np.uint16(16)
     image[10::40, 10::40] = 65535
     rest = image < 65535
-    assert psnr(CLEAN[rest], denoise(image)[rest] / 16, data_range=255) > psnr(CLEAN, denoise(NOISY)) - 2
+    assert psnr(CLEAN[rest], denoise(image)[rest] / 16, data_range=255) > psnr(CLEAN, denoise(NOISY)) - 0.5
 
 
 def test_white_and_black_areas_stay_while_their_impulses_go():

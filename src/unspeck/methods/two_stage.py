@@ -8,6 +8,7 @@ from unspeck.errors import UnspeckError
 from unspeck.frames import Flags, Planes, Survey, Tile
 from unspeck.methods.contract import Repair
 from unspeck.methods.holes import bridge_holes
+from unspeck.noise.sifting import count_nearby
 from unspeck.options import Options
 from unspeck.runtime.model_file import file_for
 from unspeck.runtime.sessions import Network, load_network
@@ -54,6 +55,11 @@ def black_out(image: Planes, noise_map: Flags) -> Planes:
     return np.where(noise_map, np.float32(0), np.where(image == 0, NEARLY_BLACK, image))
 
 
+def _lone(flags: Flags) -> Flags:
+    """Those with no other among their eight neighbours."""
+    return flags & (count_nearby(flags) == 1)
+
+
 @dataclass(frozen=True)
 class GreyScale:
     """The levels that stand for the paper's 0 and 255. The networks see those as 0 and 1."""
@@ -97,7 +103,9 @@ class TwoStageTreatment(_Treatment):
         only_the_map = self.options.goal == "detect_impulses" and self.options.polarity == "both"
         if only_the_map or not noise_map.any():
             return Repair(values, noise_map, everywhere=False)
-        restored = _by_channel(restorer, black_out(image.clip(-OVERSHOOT, 1 + OVERSHOOT), noise_map))
+        seen = image.clip(-OVERSHOOT, 1 + OVERSHOOT)
+        # A hot pixel that stage one missed stays, but must not spill into the fills beside it.
+        restored = _by_channel(restorer, black_out(seen, noise_map | _lone(seen != image)))
         return Repair(np.where(noise_map, self.scale.back(restored), values), noise_map, everywhere=False)
 
 

@@ -51,7 +51,7 @@ class Sifting:
         else:
             logits = self.logits(planes, np.arange(len(planes)))
         found = self.defects(logits)
-        doubt = DISTRUSTED * ((logits > FRINGE_CAUTION) & (_count_nearby(found) > 1))
+        doubt = DISTRUSTED * ((logits > FRINGE_CAUTION) & (count_nearby(found) > 1))
         doubt[found if unknown is None else found | unknown] = 1
         return doubt
 
@@ -70,11 +70,11 @@ class Sifting:
 
     def defects(self, logits: NDArray[np.float32]) -> Flags:
         plain = _lone_dots(logits) if self.sharp_picture else logits > CAUTION
-        found = (_count_nearby(plain) > 0) & (logits > 0)
-        tracks, possible = found & (_count_nearby(found) > 1), logits > RIM_CAUTION
+        found = (count_nearby(plain) > 0) & (logits > 0)
+        tracks, possible = found & (count_nearby(found) > 1), logits > RIM_CAUTION
         # Some stretches of a track look much like a real line.
         for _ in range(0 if self.sharp_picture or not tracks.any() else TRACK_STEPS):
-            tracks = (_count_nearby(tracks) > 0) & possible
+            tracks = (count_nearby(tracks) > 0) & possible
         return found | tracks
 
     def logits(self, planes: NDArray[np.float32], channels: int | NDArray[np.intp]) -> NDArray[np.float32]:
@@ -149,7 +149,7 @@ def _has_thin_dark_lines(survey: Survey, grains: tuple[Grain, ...]) -> bool:
     return min(found) > THIN_LINES * survey.values.size  # both ways, which a bad column is not
 
 
-def _count_nearby(flags: Flags) -> NDArray[np.uint8]:
+def count_nearby(flags: Flags) -> NDArray[np.uint8]:
     """How many of each sample and its eight neighbours are flagged."""
     counts = flags.view(np.uint8)
     for axis in (-1, -2):
@@ -162,4 +162,4 @@ def _count_nearby(flags: Flags) -> NDArray[np.uint8]:
 
 def _widened(flags: Flags) -> Flags:
     """By two samples, so that a defect's smooth end is sifted too."""
-    return _count_nearby(_count_nearby(flags) > 0) > 0
+    return count_nearby(count_nearby(flags) > 0) > 0
