@@ -159,3 +159,11 @@ def test_tiles_do_not_show_where_good_pixels_are_far_apart():
     noisy = unspeck.add_noise(data.camera(), density=0.95, values=(0, 255), seed=0).astype(np.float32)
     whole, tiled = (unspeck.denoise(noisy, threads=threads) for threads in (1, 4))
     assert np.abs(whole - tiled).max() < 1e-4 * 255
+
+
+@pytest.mark.parametrize("texture", [data.grass, data.gravel])
+def test_texture_that_covers_most_of_a_frame_does_not_raise_its_sigma(texture):
+    fine = np.tile(texture()[::2, ::2].astype(np.float32), (2, 2))
+    picture = 128 + (fine - fine.mean()) * np.linspace(0, 1, 512)
+    noisy = unspeck.add_noise(picture, sigma=8, seed=0)
+    assert unspeck.estimate_noise(noisy).sigma == pytest.approx(8, rel=0.025)

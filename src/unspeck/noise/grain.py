@@ -11,6 +11,8 @@ SHOT_SHARES = np.concatenate([np.linspace(0, 0.9, 10), 1 - np.geomspace(0.06, 1e
 SHOT_EVIDENCE = 0.8  # a law that follows the level must cut the misfit to this share
 SURE = 0.07  # a reading's likely error, as a share of it
 ENOUGH_SURE = 50  # after so many such readings, the other half of the patches would add little
+LEAST_ERROR = 0.02  # the same, however sure the meter is
+LARGEST_LEAK, LEAK_STIFFNESS = 0.15, 200  # the second keeps a few readings from showing a leak by chance
 FLAT_SIDE = 8
 LEAST_CORRELATION = 0.06
 
@@ -65,9 +67,10 @@ def _without_flat_areas(usable: Flags, patches: NDArray, readings: NDArray) -> F
 
 def _fit(levels: NDArray, readings: NDArray, low: float, high: float) -> Grain:
     sigmas, errors, correlations, _ = readings.astype(np.float64).T
-    sigmas = np.maximum(sigmas, 0)
     darkest, reach = float(levels.min()), max(float(np.ptp(levels)), 1e-9)
-    shapes = np.sqrt(1 - SHOT_SHARES[:, None] * (1 - (levels - darkest) / reach))
+    brightness = (levels - darkest) / reach
+    sigmas = _without_texture(np.maximum(sigmas, 1e-12), errors, brightness)
+    shapes = np.sqrt(1 - SHOT_SHARES[:, None] * (1 - brightness))
     scales, misfits, weights = _fit_scales(sigmas, errors, shapes)
     best = int(misfits.argmin())
     if len(levels) < 12 or misfits[best] > SHOT_EVIDENCE * misfits[0]:
@@ -81,13 +84,23 @@ def _fit(levels: NDArray, readings: NDArray, low: float, high: float) -> Grain:
     return Grain(float(variance), float(gain), darkest, correlation, low, high)
 
 
+def _without_texture(sigmas: NDArray, errors: NDArray, brightness: NDArray) -> NDArray:
+    """Where a frame's readings rise with the meter's doubt, its texture has leaked into them."""
+    shares = errors / sigmas
+    doubts, weights = np.log(shares / shares.min()), 1 / np.hypot(shares, LEAST_ERROR)
+    terms = np.column_stack([doubts, np.vander(brightness, 3)]) * weights[:, None]  # shot noise is no leak
+    ridge = np.diag([LEAK_STIFFNESS, 1e-3, 1e-3, 1e-3])
+    leak = np.linalg.solve(terms.T @ terms + ridge, terms.T @ (weights * np.log(sigmas / sigmas.max())))[0]
+    return sigmas * np.exp(-np.clip(leak, 0, LARGEST_LEAK) * doubts)
+
+
 def _fit_scales(sigmas: NDArray, errors: NDArray, shapes: NDArray) -> tuple[NDArray, NDArray, NDArray]:
     """For each shape: its multiple nearest the readings, its misfit, and the weight of each reading."""
     ratios = sigmas / shapes
     scales = np.quantile(ratios, 0.5, 1, weights=np.sqrt(shapes / errors), method="inverted_cdf")
     for _ in range(4):
         fitted = scales[:, None] * shapes
-        spread = errors**2 + (0.02 * fitted) ** 2
+        spread = errors**2 + (LEAST_ERROR * fitted) ** 2
         weights = shapes**2 / (spread + (sigmas - fitted) ** 2 / 4)
         scales = np.average(ratios, 1, weights)
     return scales, np.log1p((sigmas - scales[:, None] * shapes) ** 2 / errors**2 / 4).mean(1), weights
