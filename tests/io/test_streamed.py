@@ -16,6 +16,7 @@ from unspeck import UnspeckError, io, lazy
 from unspeck.io import limits
 from unspeck.io.pyramids import shrunk
 from unspeck.io.samples import Samples
+from unspeck.lazy import is_lazy
 
 BLOCK = 600
 STACK = np.random.default_rng(0).integers(0, 4000, (2, 3, 5, 21, 23), np.uint16)
@@ -100,7 +101,7 @@ def written_both_ways(source, name, dtype=None):
         return replace(array, read=read)
 
     with io.opened(source) as image:
-        assert image.is_streamed
+        assert is_lazy(image.main_layer.pixels)
         layers = tuple(replace(layer, pixels=noting(layer.pixels)) for layer in image.layers)
         io.write(edited(replace(image, layers=layers), dtype), streamed, history="edited")
     return streamed, whole, max(sizes)
@@ -145,7 +146,7 @@ def test_the_public_files_stream_to_the_same_pixels(shared_data, monkeypatch):
         if path.suffix.lower() in (".tif", ".tiff", ".btf", ".fits", ".npy"):
             with io.opened(path) as image:
                 assert_same_layers(image, io.read(path))
-                streamed += image.is_streamed
+                streamed += any(is_lazy(layer.pixels) for layer in image.layers)
     assert streamed > 20
 
 

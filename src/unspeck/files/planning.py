@@ -166,7 +166,7 @@ def _refuse_shared_targets(pairs: Sequence[tuple[Path, Path]]) -> None:
 
 def _is_folder(path: Path) -> bool:
     """Never raises: a path that cannot be looked at fails in its turn, as a file. Zarr data is one too."""
-    return os.path.isdir(path) and not io.is_zarr(path)  # noqa: PTH112
+    return path.is_dir() and not io.is_zarr(path)
 
 
 def _folded(path: Path) -> str:

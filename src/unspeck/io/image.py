@@ -148,10 +148,6 @@ class ImageFile:
     """Whatever the format's own writer needs to keep the rest of the file."""
 
     @property
-    def is_streamed(self) -> bool:
-        return any(is_lazy(layer.pixels) for layer in self.layers)
-
-    @property
     def main_layer(self) -> Layer:
         for layer in self.layers:
             if layer.role in ("image", "candidate"):
