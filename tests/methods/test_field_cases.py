@@ -153,7 +153,7 @@ def test_no_colour_site_of_a_mosaic_is_taken_for_an_impulse():
     assert np.argwhere(changed).tolist() == [[41, 41]]
 
 
-@pytest.mark.parametrize("sigma", [0.3, 0.6, 1, 2, 8])
+@pytest.mark.parametrize("sigma", [0.16, 0.2, 0.25, 0.3, 0.6, 1, 2, 8])
 def test_a_bias_frame_of_few_levels_has_no_impulses(sigma):
     frame = np.rint(np.random.default_rng(0).normal(500, sigma, (160, 160))).astype(np.uint16)
     assert not unspeck.detect_impulses(frame).any()

@@ -1,4 +1,4 @@
-"""Frames whose real content looks like noise: graphics and finished photographs."""
+"""Frames whose real content looks like noise: graphics, finished photographs and bias frames."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -38,6 +38,13 @@ def is_clean_graphic(survey: Survey) -> bool:
 def is_finished_photograph(survey: Survey) -> bool:
     """Whether the frame has 8 bits' worth of levels, in whatever units, and spreads over many of them."""
     return 90 * survey.step < 1 and is_eight_bit(survey)
+
+
+def is_flat_but_for_rounding(survey: Survey) -> bool:
+    """Whether nearly all samples lie on three neighbouring levels, as in a quiet sensor's bias frame."""
+    levels, counts = survey.histogram
+    near = np.abs(levels) < 1.5 * survey.step
+    return bool(np.count_nonzero(near) == 3 and counts[near].sum() > 0.99 * counts.sum())
 
 
 def is_eight_bit(survey: Survey) -> bool:

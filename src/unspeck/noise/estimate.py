@@ -7,7 +7,12 @@ from numpy.typing import NDArray
 
 from unspeck.frames import Survey
 from unspeck.noise.camera import CameraNoise, measure_camera
-from unspeck.noise.content import is_clean_graphic, is_eight_bit, is_finished_photograph
+from unspeck.noise.content import (
+    is_clean_graphic,
+    is_eight_bit,
+    is_finished_photograph,
+    is_flat_but_for_rounding,
+)
 from unspeck.noise.detection import MANY, Detection, count_impulses, density_at_a_glance, untold_detector
 from unspeck.noise.grain import measure_grain
 from unspeck.noise.profile import Grain, Impulses
@@ -67,6 +72,9 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
         measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))
+    elif is_flat_but_for_rounding(survey):  # the detector takes its many small dots for a picture's
+        rounding = (Grain(survey.step**2 / 12),) * len(no_grain)
+        measured = replace(measured, detection=sifting_for(survey, detection, rounding))
     if _may_be_from_camera(survey, detection.impulses) and (
         camera := measure_camera(survey, networks, BRIEF_LOOK if white else 1)
     ):
