@@ -12,7 +12,8 @@ SHOT_EVIDENCE = 0.8  # a law that follows the level must cut the misfit to this 
 SURE = 0.07  # a reading's likely error, as a share of it
 ENOUGH_SURE = 50  # after so many such readings, the other half of the patches would add little
 LEAST_ERROR = 0.02  # the same, however sure the meter is
-LARGEST_LEAK, LEAK_STIFFNESS = 0.15, 200  # the second keeps a few readings from showing a leak by chance
+LARGEST_LEAK = 0.15  # as a power of the doubt
+LEAK_BY_CHANCE = 1.5  # in standard errors
 FLAT_SIDE = 8
 LEAST_CORRELATION = 0.06
 
@@ -89,8 +90,9 @@ def _without_texture(sigmas: NDArray, errors: NDArray, brightness: NDArray) -> N
     shares = errors / sigmas
     doubts, weights = np.log(shares / shares.min()), 1 / np.hypot(shares, LEAST_ERROR)
     terms = np.column_stack([doubts, np.vander(brightness, 3)]) * weights[:, None]  # shot noise is no leak
-    ridge = np.diag([LEAK_STIFFNESS, 1e-3, 1e-3, 1e-3])
-    leak = np.linalg.solve(terms.T @ terms + ridge, terms.T @ (weights * np.log(sigmas / sigmas.max())))[0]
+    covariance = np.linalg.inv(terms.T @ terms + 1e-3 * np.eye(4))
+    leak = covariance[0] @ terms.T @ (weights * np.log(sigmas / sigmas.max()))
+    leak -= LEAK_BY_CHANCE * np.sqrt(covariance[0, 0])
     return sigmas * np.exp(-np.clip(leak, 0, LARGEST_LEAK) * doubts)
 
 

@@ -64,6 +64,7 @@ _IN_ORDER = (
             science=0.18,
             faint=0.3,
             compressed=0.5,
+            sharpened=0.35,
         ),
         share=4,
         crop=PATCH,

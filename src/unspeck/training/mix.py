@@ -11,7 +11,7 @@ from unspeck.noise.profile import Grain, Impulses, Spot
 from unspeck.noise.simulate import Noise, Planes, add_impulses
 from unspeck.training.grains import with_grain
 from unspeck.training.jpeg import through_jpeg
-from unspeck.training.pictures import Pictures
+from unspeck.training.pictures import Pictures, sharpen
 from unspeck.training.scenes import log_uniform
 
 FAINT_CORRELATION = 0.25
@@ -49,6 +49,7 @@ class Mix:
     sensor_science: float = 0.5  # the chance of a scientific scene under sensor defects
     faint: float = 0.12  # the chance of barely visible grain
     compressed: float = 0.0  # the chance that a picture without grain has been through JPEG
+    sharpened: float = 0.0  # the chance that a picture was sharpened before it met the noise
     untold: float = 0.0  # the chance that the detector is not told the rates of impulses
 
     def draw(self, pictures: Pictures, channels: int, size: int, rng: Generator) -> Sample:
@@ -77,6 +78,8 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
     science = {"sensor": mix.sensor_science, "dark_current": 0.2}.get(kind, mix.science)
     crop = pictures.crop(rng, channels, size, mix.graphics, science)
     clean, grain_kind = crop.pixels, _pick(mix.grain, rng)
+    if mix.sharpened and not crop.scientific and rng.random() < mix.sharpened:
+        clean = sharpen(clean, rng)
     from_sensor = kind in ("sensor", "dark_current") or crop.scientific
     if from_sensor and rng.random() < 0.85:
         grain_kind = "shot" if rng.random() < 0.6 else "white"

@@ -70,6 +70,13 @@ class Pictures:
         return kept[rng.integers(len(kept))]
 
 
+def sharpen(pixels: Planes, rng: Generator) -> Planes:
+    """An unsharp mask, after which fine texture looks much more like grain."""
+    width = rng.uniform(0.5, 1.3)
+    detail = pixels - ndimage.gaussian_filter(pixels, (0, width, width))
+    return np.clip(pixels + np.float32(rng.uniform(0.4, 1.8)) * detail, 0, 255)
+
+
 def _glowing(pixels: Planes, rng: Generator) -> Planes:
     """Blurred, bright structure on a dark ground, as fluorescence is, but with a photograph's variety."""
     width = rng.uniform(0.8, 1.5)
