@@ -128,7 +128,6 @@ def _indexed(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Map a frame to its nearest palette entries; return them and what the viewer then shows."""
     see_through = frame == _TRANSPARENT
-    # A spare index stays a usable colour unless this frame needs it to mean transparent.
     usable = np.array([entry for entry in range(len(palette)) if entry != free], np.uint8)
     if not len(usable):
         return np.full(frame.shape, free, np.uint8), shown

@@ -10,6 +10,8 @@ from unspeck.errors import UnspeckError
 from unspeck.io.formats import Format
 from unspeck.lazy import Array, anywhere, broadcast, is_lazy, mapped, mapped_pixels, with_axis
 
+EXIF_PREFIX = b"Exif\0\0"  # which JPEG and Pillow put before the TIFF structure
+
 Role = Literal["image", "uncertainty", "quality", "candidate", "other"]
 """A candidate is one of several datasets that could each be the image."""
 
@@ -130,7 +132,7 @@ class Metadata:
 
     icc: bytes | None = None
     exif: bytes | None = None
-    """A TIFF structure, without JPEG's "Exif" prefix."""
+    """A TIFF structure, without `EXIF_PREFIX`."""
     xmp: bytes | None = None
     dpi: tuple[float, float] | None = None
     timing: Timing | None = None

@@ -15,22 +15,13 @@ from unspeck import lazy
 from unspeck.errors import UnspeckError
 from unspeck.io.conversion import not_carried
 from unspeck.io.formats import JPEG
-from unspeck.io.image import ImageFile, Layer, Metadata, WriteRequest
+from unspeck.io.image import EXIF_PREFIX, ImageFile, Layer, Metadata, WriteRequest
 from unspeck.io.limits import check_size
 
 _LOWEST_QUALITY = 95
-_APP0, _APP1, _APP2, _PHOTOSHOP, _ADOBE, _COMMENT, _END = (
-    0xE0,
-    0xE1,
-    0xE2,
-    0xED,
-    0xEE,
-    0xFE,
-    0xD9,
-)
+_APP0, _APP2, _PHOTOSHOP, _ADOBE, _COMMENT, _END = 0xE0, 0xE2, 0xED, 0xEE, 0xFE, 0xD9
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
-_EXIF_PREFIX = b"Exif\0\0"
-_PORTABLE_PREFIXES = (b"JFIF", b"Adobe", b"ICC_PROFILE", _EXIF_PREFIX, b"http://ns.adobe.com/xap/1.0/")
+_PORTABLE_PREFIXES = (b"JFIF", b"Adobe", b"ICC_PROFILE", EXIF_PREFIX, b"http://ns.adobe.com/xap/1.0/")
 _SEGMENT_CAPACITY = 65_500
 _PICTURE_LIST_TAG = 0xB002
 
@@ -74,7 +65,7 @@ def read(path: Path) -> ImageFile:
             "progressive" in info,
         )
     layer = Layer(pixels, channel_axis=-1 if pixels.ndim == 3 else None, cmyk=picture.mode == "CMYK")
-    exif = info["exif"].removeprefix(_EXIF_PREFIX) if "exif" in info else None
+    exif = info["exif"].removeprefix(EXIF_PREFIX) if "exif" in info else None
     # Without a unit in the JFIF segment Pillow falls back on EXIF, and on 72 where that has none.
     has_dpi = info.get("jfif_unit") or info.get("dpi", (72, 72)) != (72, 72)
     dpi = (float(info["dpi"][0]), float(info["dpi"][1])) if has_dpi else None
@@ -122,7 +113,7 @@ def _write_new(picture: Image.Image, metadata: Metadata, stream: BinaryIO) -> li
         quality=_LOWEST_QUALITY,
         subsampling=0,
         icc_profile=metadata.icc,
-        exif=_EXIF_PREFIX + exif if exif and "EXIF" not in too_long else b"",
+        exif=EXIF_PREFIX + exif if exif and "EXIF" not in too_long else b"",
         xmp=b"" if "XMP" in too_long else xmp,
         dpi=metadata.dpi or (0, 0),
     )

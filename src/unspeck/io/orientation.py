@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import ExifTags, Image
 
-from unspeck.io.image import ImageFile, Layer
+from unspeck.io.image import EXIF_PREFIX, ImageFile, Layer
 
 _TRANSPOSED = (5, 6, 7, 8)
 _UPSIDE_DOWN = (3, 4, 7, 8)
@@ -36,7 +36,7 @@ def exif_for(orientation: int) -> bytes | None:
         return None
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    return exif.tobytes().removeprefix(b"Exif\0\0")
+    return exif.tobytes().removeprefix(EXIF_PREFIX)
 
 
 def upright(image: ImageFile) -> ImageFile:

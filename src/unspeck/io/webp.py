@@ -13,7 +13,7 @@ from PIL.WebPImagePlugin import WebPImageFile
 
 from unspeck.errors import UnspeckError
 from unspeck.io.formats import WEBP
-from unspeck.io.image import ImageFile, Layer, Metadata, Timing, WriteRequest
+from unspeck.io.image import EXIF_PREFIX, ImageFile, Layer, Metadata, Timing, WriteRequest
 from unspeck.io.limits import check_size
 
 _MAX_SIDE = 16383
@@ -53,7 +53,7 @@ def read(path: Path) -> ImageFile:
     unknown = b"".join(_chunk(kind, data) for kind, data in chunks if kind not in _KNOWN)
     metadata = Metadata(
         icc=found.get(b"ICCP"),
-        exif=found[b"EXIF"].removeprefix(b"Exif\0\0") if b"EXIF" in found else None,
+        exif=found[b"EXIF"].removeprefix(EXIF_PREFIX) if b"EXIF" in found else None,
         xmp=found.get(b"XMP "),
         timing=Timing(tuple(milliseconds), picture.info["loop"]) if animated else None,
         others=("private WebP chunks",) if unknown else (),

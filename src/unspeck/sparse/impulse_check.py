@@ -35,7 +35,7 @@ def _share_of_spots(centres: NDArray, neighbours: NDArray, survey: Survey) -> fl
     density = float(sum(spot.density for spot in spots))
     inside = np.zeros(len(centres), bool)
     for spot in spots:
-        inside |= (centres >= spot.low) & (centres <= spot.high)
+        inside |= spot.holds(centres)
     if density < SPARSEST_SPOTS or np.count_nonzero(inside) * distinct_share(survey) < FEWEST_IN_SPOTS:
         return 0.0
     return density if np.abs(centres[inside] - neighbours[inside].mean(1)).mean() > FARTHEST_DETAIL else 0.0

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from unspeck.io.image import Metadata, Timing
+from unspeck.io.image import EXIF_PREFIX, Metadata, Timing
 from unspeck.io.png.chunks import Chunk, find
 
 _XMP_KEYWORD = b"XML:com.adobe.xmp\0"
@@ -38,7 +38,7 @@ def from_chunks(chunks: Sequence[Chunk], timing: Timing | None) -> Metadata:
     icc = None
     with _named_if_malformed("ICC profile", others):
         icc = None if profile is None else _inflated(profile.partition(b"\0")[2][1:])
-    return Metadata(icc, exif and exif.removeprefix(b"Exif\0\0"), xmp, dpi, timing, tuple(others))
+    return Metadata(icc, exif and exif.removeprefix(EXIF_PREFIX), xmp, dpi, timing, tuple(others))
 
 
 def to_chunks(metadata: Metadata) -> list[Chunk]:

@@ -21,6 +21,11 @@ Tag = tuple[int, int, int | None, Any, bool]
 
 _NEEDS_BIGTIFF = 2**32 - 2**26
 _TILE = (512, 512)
+_RETYPED_AS: dict[int, str] = {
+    PHOTOMETRIC.RGB: "rgb",
+    PHOTOMETRIC.YCBCR: "rgb",
+    PHOTOMETRIC.SEPARATED: "separated",
+}
 _EXIF_TAGS = (*tags.DESCRIPTIVE, *tags.EXIF_POINTERS)
 _RESERVED: list[Tag] = [(65520 + index, DATATYPE.SHORT, 1, 0, True) for index in range(len(_EXIF_TAGS))]
 """Entries that hold room in the first directory for EXIF, which tifffile does not write."""
@@ -83,14 +88,9 @@ def write_retyped(file: TiffFile, pairs: list[tuple[Stack, Layer]], stream: Bina
                 description = ome.retyped(
                     ome.renamed(description, name), [each.pixels.dtype for each in layers]
                 )
-            is_colour = page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
             writer.write(
                 **_fed(samples, page.shaped, page.tile, may_tile=not file.is_imagej),
-                photometric="rgb"
-                if is_colour
-                else "separated"
-                if page.photometric == PHOTOMETRIC.SEPARATED
-                else "minisblack",
+                photometric=_RETYPED_AS.get(page.photometric, "minisblack"),
                 planarconfig=page.planarconfig if page.samplesperpixel > 1 else None,
                 extrasamples=page.extrasamples or None,
                 volumetric=page.is_volumetric,

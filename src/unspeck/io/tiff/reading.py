@@ -12,7 +12,7 @@ from tifffile import COMPRESSION, RESUNIT, TiffFile, TiffPage
 
 from unspeck.errors import UnspeckError
 from unspeck.io.formats import TIFF
-from unspeck.io.image import ImageFile, Metadata
+from unspeck.io.image import EXIF_PREFIX, ImageFile, Metadata
 from unspeck.io.limits import check_size, is_worth_streaming
 from unspeck.io.tiff import tags
 from unspeck.io.tiff.stacks import Stack, opened, stacks_of
@@ -108,7 +108,7 @@ def exif_of(file: TiffFile, page: TiffPage) -> bytes | None:
             is_pointer = code in tags.EXIF_POINTERS
             if code in entries:
                 exif[code] = _entries(file, stream, entries[code]) if is_pointer else entries[code]
-    return exif.tobytes().removeprefix(b"Exif\0\0")
+    return exif.tobytes().removeprefix(EXIF_PREFIX)
 
 
 def _entries(file: TiffFile, stream: BinaryIO, offset: int) -> dict[int, Any]:
