@@ -20,6 +20,8 @@ FEWEST_STRAYS = 4
 FEWEST_WITNESSES = 150
 SPARSEST_JITTERED = 0.004
 WIDEST = 48
+DENSE_TWIN = 0.1
+TWIN_RATIO = 1.4
 COMMON = 0.03  # as a share of the samples
 FAR = np.float32(1e30)  # arithmetic with it is faster than assignment through a mask
 FEW_LEVELS = 16  # in such a frame only the very next values are alike
@@ -28,6 +30,7 @@ GAUGED = 8192  # so many samples give a share or a quantile closely enough
 OFF_THE_EDGE = np.pad(np.ones((PATCH - 2, PATCH - 2), bool), 1)
 
 Range = tuple[float, float]
+ByRange = dict[Range, float]
 
 
 @dataclass(frozen=True)
@@ -58,24 +61,49 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
     planes = _Planes(values, known, ringed, levels, survey.graded, width, rate_of_others)
 
     candidates = _candidates(planes, rates, _inner(values)[strays], _inner(bins)[strays], counts)
-    shares = {each: counts[_within(levels, each)].sum() / counts.sum() for each in candidates}
-    spots, informative = [], known.copy()
-    margin = spot_margin(survey.step)
+    shares = {each: float(counts[_within(levels, each)].sum() / counts.sum()) for each in candidates}
+    densities, informative = {}, known.copy()
     for candidate in sorted(candidates, key=shares.__getitem__, reverse=True):
         inside = _within(values, candidate)
-        density = _density(planes, candidate, inside, informative)
+        if (density := _density(planes, candidate, inside, informative)) is None:
+            density = _density_beside_every_sample(planes, inside)
         dominant = all(shares[candidate] > 1.3 * shares[other] for other in candidates if other != candidate)
         # A flat frame's own level does not follow its neighbours either, but then nothing else does.
         may_be_level = dominant and max(density, min(shares[candidate], background * BINS)) > 0.25
         if density and not (may_be_level and _is_all_noise(planes, inside, candidates)):
-            spots.append(Spot(candidate[0] - margin, candidate[1] + margin, float(density)))
+            densities[candidate] = float(density)
             informative &= ~inside
-    return tuple(sorted(spots, key=lambda spot: spot.low))
+    densities = _without_flat_colours(planes, densities, informative)
+    densities |= _hidden_twin(planes, densities, shares, informative)
+    margin = spot_margin(survey.step)
+    return tuple(Spot(low - margin, high + margin, each) for (low, high), each in sorted(densities.items()))
 
 
 def spot_margin(step: float) -> float:
     """How far a spot reaches past its values: never as far as the next one."""
     return max(min(step, 1 / BINS) / 2, 1e-6)
+
+
+def _without_flat_colours(planes: _Planes, found: ByRange, informative: Flags) -> ByRange:
+    """A flat colour seems to stray where it lies among impulses that were found only after it."""
+    kept = dict(found)
+    for candidate in list(found)[:-1]:
+        inside = _within(planes.values, candidate)
+        if _density(planes, candidate, inside, informative) == 0:
+            del kept[candidate]
+            informative = informative | (inside & planes.known)
+    return kept
+
+
+def _hidden_twin(planes: _Planes, found: ByRange, shares: ByRange, informative: Flags) -> ByRange:
+    """Pepper on a dark picture, or salt on a white page, passes for the picture until its twin is known."""
+    twin = max(found.values(), default=0.0)
+    for candidate, share in shares.items():
+        if twin > DENSE_TWIN and share > twin / TWIN_RATIO and candidate not in found:
+            inside = _within(planes.values, candidate)
+            if density := _density(planes, candidate, inside, informative, twin):
+                return {candidate: min(density, twin)}
+    return {}
 
 
 def _stray_rates(bins: NDArray[np.uint8], ringed: Flags) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
@@ -136,8 +164,13 @@ def _plateaus(rates: NDArray[np.float64], floor: float) -> list[tuple[int, int]]
     return runs
 
 
-def _density(planes: _Planes, candidate: Range, inside: Flags, informative: Flags) -> float:
-    """The candidate's density as impulses, or 0 if the picture or its grain explains it."""
+def _density(
+    planes: _Planes, candidate: Range, inside: Flags, informative: Flags, twin: float = 0.0
+) -> float | None:
+    """The candidate's density as impulses: 0 if picture or grain explains it, None if too few can tell.
+
+    Given the density of a `twin`, it need only be about as dense as that.
+    """
     offsets = np.abs(planes.values - np.float32(np.mean(candidate)))
     gaps = (offsets + ~informative * FAR) * ~inside
     ring = _neighbours(gaps)
@@ -147,15 +180,21 @@ def _density(planes: _Planes, candidate: Range, inside: Flags, informative: Flag
         if np.count_nonzero(usable) > 6 * FEWEST_WITNESSES:
             break
     if np.count_nonzero(usable) < min(FEWEST_WITNESSES, len(inside) * int(OFF_THE_EDGE.sum()) // 4):
-        share = np.count_nonzero(inside) / np.count_nonzero(planes.known)  # it is beside every sample
-        return share if 0.25 < share < 0.975 and not _clusters(planes.known & ~inside) else 0.0
+        return None
 
     witnesses = _witnesses(nearest, usable, _inner(inside))
     if (found := np.count_nonzero(witnesses & _inner(inside))) < FEWEST_STRAYS:
         return 0.0
     rivals = _inner(gaps).take(np.flatnonzero(witnesses))
     density = float(found / len(rivals))
+    if twin:
+        return density if twin / TWIN_RATIO < density < twin * TWIN_RATIO else 0.0
     return density if density > _explained(planes, candidate, rivals) else 0.0
+
+
+def _density_beside_every_sample(planes: _Planes, inside: Flags) -> float:
+    share = np.count_nonzero(inside) / np.count_nonzero(planes.known)
+    return share if 0.25 < share < 0.975 and not _clusters(planes.known & ~inside) else 0.0
 
 
 def _witnesses(nearest: NDArray, usable: Flags, inside: Flags) -> Flags:
