@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from unspeck.frames import Survey
 from unspeck.noise.camera import CameraNoise, measure_camera
+from unspeck.noise.clipping import is_clipped_grain
 from unspeck.noise.content import (
     is_clean_graphic,
     is_eight_bit,
@@ -58,17 +59,14 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
         return Measurement(None, no_grain)
     if levels == 2:
         return Measurement(measure_specks(survey), no_grain)
-    detection = untold_detector(survey, networks)
+    untold = untold_detector(survey, networks)
     if levels < 2:
-        return Measurement(count_impulses(detection, survey)[0], no_grain)
+        return Measurement(count_impulses(untold, survey)[0], no_grain)
 
-    if density := density_at_a_glance(detection, survey):
-        detection, measured = _with_impulses(detection, survey, many=density >= MANY)
-    else:
-        measured = _with_grain(detection, survey, survey.unknown.astype(np.float32))
-        if not _is_plainly_white(measured, survey):  # else the sieve counts them, and sooner
-            detection = count_impulses(detection, survey)[0]
-            measured = replace(measured, detection=detection)
+    detection, measured = _impulses_and_grain(untold, survey)
+    spots = untold.impulses.spots
+    if spots and all(is_clipped_grain(spot, survey, measured.grains) for spot in spots):
+        detection, measured = _impulses_and_grain(replace(untold, impulses=Impulses(counted=False)), survey)
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
         measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))
@@ -80,6 +78,16 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
     ):
         return _with_camera(measured, camera, survey, white)
     return measured
+
+
+def _impulses_and_grain(untold: Detection, survey: Survey) -> tuple[Detection, Measurement]:
+    if density := density_at_a_glance(untold, survey):
+        return _with_impulses(untold, survey, many=density >= MANY)
+    measured = _with_grain(untold, survey, survey.unknown.astype(np.float32))
+    if _is_plainly_white(measured, survey):  # the sieve counts them, and sooner
+        return untold, measured
+    detection = count_impulses(untold, survey)[0]
+    return detection, replace(measured, detection=detection)
 
 
 def _may_be_from_camera(survey: Survey, impulses: Impulses) -> bool:
