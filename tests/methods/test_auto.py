@@ -12,6 +12,16 @@ GREY = data.camera()[64:288, 160:384]
 COLOUR = data.astronaut()[32:224, 128:320]
 
 
+@pytest.fixture
+def roles(monkeypatch):
+    """Those of the networks that have run."""
+    seen, run = [], Network.run
+    monkeypatch.setattr(
+        Network, "run", lambda self, **inputs: seen.append(self.card.role) or run(self, **inputs)
+    )
+    return seen
+
+
 @pytest.mark.parametrize(
     ("noise", "least"),
     [
@@ -51,14 +61,44 @@ def test_each_kind_of_noise_goes(clean, noise, least):
     ],
     ids=str,
 )
-def test_a_frame_meets_the_restorer_that_was_trained_for_it(noise, options, role, monkeypatch):
-    roles, run = [], Network.run
-    monkeypatch.setattr(
-        Network, "run", lambda self, **inputs: roles.append(self.card.role) or run(self, **inputs)
-    )
+def test_a_frame_meets_the_restorer_that_was_trained_for_it(noise, options, role, roles):
     clean = COLOUR if role.endswith("colour") else GREY
     unspeck.denoise(unspeck.add_noise(clean, seed=0, **noise), **options)
     assert {each for each in roles if each.endswith(("-grey", "-colour"))} - {"detector-colour"} == {role}
+
+
+def test_defects_in_a_smooth_grainy_frame_meet_the_filler_for_stars(roles):
+    frame = np.random.default_rng(0).normal(500, 9, (128, 128))
+    frame[9::40, 7::30] += 900
+    unspeck.remove_impulses(frame)
+    assert {each for each in roles if each.endswith("-grey")} == {"star-grey"}
+
+
+@pytest.mark.parametrize(
+    ("noises", "role"),
+    [
+        ([{"density": 0.2, "values": (16, 239)}], "detector-light"),
+        ([{"density": 0.2, "values": (16, 239), "sigma": 15}], "detector-light"),
+        ([{"density": 0.2, "values": (16, 239), "jitter": 1}], "detector"),
+        ([{"density": 0.05}, {"density": 0.2, "values": (16, 239)}], "detector"),
+    ],
+    ids=str,
+)
+def test_only_impulses_at_exact_values_meet_the_light_detector(noises, role, roles):
+    noisy = GREY
+    for seed, noise in enumerate(noises):
+        noisy = unspeck.add_noise(noisy, seed=seed, **noise)
+    unspeck.detect_impulses(noisy)
+    assert roles[-1] == role
+
+
+def test_most_stray_impulses_go_with_many_at_exact_values(roles):
+    clean = data.camera()
+    noisy, strays = unspeck.add_noise(clean, density=0.2, values=(16, 239), seed=0), np.s_[7::61, 9::53]
+    noisy[strays] = clean[strays] + np.uint8(128)
+    errors = np.abs(unspeck.remove_impulses(noisy)[strays] - clean[strays].astype(float))
+    assert "detector-light" in roles
+    assert np.mean(errors < 40) > 0.7
 
 
 @pytest.mark.parametrize(

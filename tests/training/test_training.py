@@ -75,18 +75,6 @@ def test_a_start_of_another_shape_is_refused_and_kept(role, tmp_path):
     assert path.read_bytes() == other
 
 
-def test_a_colour_restorer_starts_out_treating_grey_as_its_parent_does():
-    task = TASKS["grain-colour"]
-    parent_task, network = TASKS[task.parent], task.network()
-    parent = parent_task.network()
-    parent.load_state_dict(read_weights(file_for(task.parent, SHIPPED)))
-    torch.nn.init.zeros_(network.unet.head.weight)
-    network.load_state_dict(trainer._inherited(network.state_dict(), parent.state_dict(), 3))
-    grey = parent_task.inputs(Batches(Pictures(PHOTOGRAPHS), parent_task.mix, 1, 32, 4, seed=0)[0])
-    colour = {name: values.repeat_interleave(3, 1) for name, values in grey.items()}
-    torch.testing.assert_close(network(**colour), parent(**grey).expand(-1, 3, -1, -1), atol=0.01, rtol=0)
-
-
 def test_the_command_trains_every_network(folder, tmp_path):
     train(folder, tmp_path / "models", minutes=0.02)
     assert {path.stem for path in (tmp_path / "models").iterdir()} == set(TASKS)

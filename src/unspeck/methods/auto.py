@@ -22,8 +22,8 @@ from unspeck.runtime.model_file import file_for
 from unspeck.runtime.sessions import load_network
 
 ROLES = (
-    *("detector", "detector-colour", "sieve", "meter", "camera-meter"),
-    *("grain-grey", "sensor-grey", "fill-grey", "dense-grey", "random-grey", "mixed-grey"),
+    *("detector", "detector-light", "detector-colour", "sieve", "meter", "camera-meter"),
+    *("grain-grey", "sensor-grey", "fill-grey", "star-grey", "dense-grey", "random-grey", "mixed-grey"),
     *("grain-colour", "mixed-colour", "fill-colour", "camera"),
 )
 LARGEST_UNSEEN = 2.8  # in 8-bit levels

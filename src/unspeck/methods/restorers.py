@@ -125,7 +125,8 @@ def restorer_for(measured: Measurement, grains: tuple[Grain, ...] | None, option
     few = not options.has_mask and impulses.density * channels < FEW_IMPULSES
     detection = measured.detection
     starry = detection if isinstance(detection, Sifting) and not detection.sharp_picture else None
-    return Filler("fill-colour" if channels == 3 else _grey_filler_role(impulses), networks, few, starry)
+    role = "fill-colour" if channels == 3 else "star-grey" if starry else _grey_filler_role(impulses)
+    return Filler(role, networks, few, starry)
 
 
 def _colour_grain_role(impulses: Impulses, told: tuple[Grain, ...]) -> str:

@@ -16,6 +16,7 @@ DOUBTED_PER_PLAIN = 10
 FEWEST_STEPS = 150  # in the detector's range, so that it takes no rounding for an impulse
 FEWEST_PIXELS = 150  # in a smaller frame, a few dots could be the picture
 MANY = 0.03
+EXACT_WIDTH = 1.5 / 256  # of a spot that holds one 8-bit level
 TRIAL_PLANES = 64
 GLANCE_PLANES = 20
 LEAST_RATE = 2e-5
@@ -39,7 +40,7 @@ class Detection:
             spots[unknown] = UNKNOWN_INTENSITY
         images, maps = (each.reshape(-1, *planes.shape[-3:]) for each in (planes / self.span, spots))
         rates = np.tile(self.impulses.rates(), (len(images), 1))
-        detector = self.networks.for_role(DETECTORS[planes.shape[-3]])
+        detector = self.networks.for_role(self._role(planes.shape[-3]))
         logits = detector.run_in_batches(image=images, spots=maps, rates=rates).reshape(planes.shape)
         if self.caution:
             logits -= np.float32(self.caution) * (spots == 0)
@@ -49,6 +50,13 @@ class Detection:
         if unknown is not None:
             doubt[unknown] = 1
         return doubt
+
+    def _role(self, channels: int) -> str:
+        """Impulses at exact values are easy to find, so a smaller network does where there are few others."""
+        impulses = self.impulses
+        exact = sum(spot.density for spot in impulses.spots if spot.high - spot.low < EXACT_WIDTH)
+        easy = impulses.counted and exact >= MANY and impulses.density - exact <= 3 * RAREST
+        return "detector-light" if easy and channels == 1 else DETECTORS[channels]
 
     def doubt_by_plane(self, planes: NDArray[np.float32], unknown: Flags) -> NDArray[np.float32]:
         """For (planes, rows, columns), each by itself."""

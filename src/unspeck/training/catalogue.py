@@ -5,7 +5,7 @@ from dataclasses import replace
 from unspeck.frames import PATCH
 from unspeck.training.camera_mix import CameraMix
 from unspeck.training.mix import GrainShares, ImpulseShares, Mix
-from unspeck.training.restorer import LIGHT
+from unspeck.training.restorer import LIGHT, Shape
 from unspeck.training.tasks import (
     CameraMetering,
     CameraRestoration,
@@ -30,6 +30,7 @@ _FILL_MIX = Mix(
     sparse=0.03,
     science=0.02,
     sensor_science=0.8,
+    blown=0.08,
 )
 _GRAIN_MIX = Mix(
     GrainShares(white=95, shot=3, smeared=2),
@@ -43,6 +44,19 @@ _GRAIN_MIX = Mix(
 _IN_ORDER = (
     Detection(role="detector", mix=_DETECTION_MIX, share=10),
     Detection(role="detector-colour", mix=replace(_DETECTION_MIX, untold=0), share=6, channels=3),
+    Detection(
+        role="detector-light",
+        mix=Mix(
+            GrainShares(none=62, white=30, shot=5, smeared=3),
+            ImpulseShares(fixed=100),
+            sparse=0.03,
+            graphics=0.1,
+            blown=0.2,
+            strays=0.4,
+        ),
+        share=3,
+        light=True,
+    ),
     Sifting(
         role="sieve",
         mix=Mix(
@@ -104,6 +118,27 @@ _IN_ORDER = (
         ),
         share=8,
         removes_grain=False,
+        shape=Shape((10, 4, 4)),  # which leaves time for the detector
+    ),
+    Restoration(
+        role="star-grey",
+        mix=Mix(
+            GrainShares(white=40, shot=60),
+            ImpulseShares(random=8, sensor=80, holes=12),
+            sparse=1,
+            graphics=0.02,
+            science=0.6,
+            sensor_science=0.88,
+            sigmas=(0.4, 10),
+            sifted=True,
+        ),
+        share=4,
+        crop=48,
+        gpu_crop=48,  # so that many of the tracks cross stars
+        batch=24,
+        removes_grain=False,
+        shape=LIGHT,
+        parent="fill-grey",
     ),
     Restoration(
         role="dense-grey",
@@ -168,7 +203,7 @@ _IN_ORDER = (
         share=6,
         channels=3,
         removes_grain=False,
-        depths=LIGHT,  # the other channels make filling easy, and the detector needs the time
+        shape=LIGHT,  # the other channels make filling easy, and the detector needs the time
         reconsiders=True,
     ),
     CameraRestoration(

@@ -18,10 +18,11 @@ from unspeck.training.filters import (
 class Detector(nn.Module):
     """Works in units of the frame's range, and is told what the whole frame shows."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, light: bool = False) -> None:
         super().__init__()
         self.grey = channels == 1
-        self.unet = UNet(8 if self.grey else 16, channels, widths=(32, 32), depths=(4, 4), bias=True)
+        widths = 16 if light else 32, 32
+        self.unet = UNet(8 if self.grey else 16, channels, widths, depths=(4, 4), bias=True)
 
     def forward(self, image: Tensor, spots: Tensor, rates: Tensor) -> Tensor:
         """Logits. `spots` is `Impulses.spot_map()`, and `rates` is `Impulses.rates()`."""

@@ -9,16 +9,22 @@ from unspeck.noise.profile import Grain
 from unspeck.noise.simulate import Noise, Planes, add_grain
 from unspeck.training.scenes import log_uniform
 
+SIGMAS = (5, 63)
+
 Grainy = tuple[Planes, list[Grain]]
 """A noisy crop, and the grain of each channel."""
 
 
-def with_grain(clean: Planes, kind: str, faint: bool, rng: Generator) -> Grainy:
+def with_grain(
+    clean: Planes, kind: str, faint: bool, rng: Generator, sigmas: tuple[float, float] = SIGMAS
+) -> Grainy:
+    """`sigmas` is the range of grain that is neither faint nor smeared."""
     if kind == "none":
         return clean, [Grain()] * len(clean)
     if kind == "smeared":
         return _smeared(clean, rng)
-    sigma = log_uniform(rng, 0.2, 8) if faint else 5 + 58 * rng.random() ** 1.5
+    least, most = sigmas
+    sigma = log_uniform(rng, 0.2, 8) if faint else least + (most - least) * rng.random() ** 1.5
     if kind == "shot":
         return _through_sensor(clean, sigma, rng)
     return add_grain(clean, Noise(sigma=sigma), rng), [Grain(sigma**2)] * len(clean)

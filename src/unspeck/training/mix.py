@@ -8,10 +8,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from unspeck.noise.profile import Grain, Impulses, Spot
+from unspeck.noise.sifting import KNEE
 from unspeck.noise.simulate import Noise, Planes, add_impulses
-from unspeck.training.grains import with_grain
+from unspeck.training.grains import SIGMAS, with_grain
 from unspeck.training.jpeg import through_jpeg
-from unspeck.training.pictures import Pictures, sharpen
+from unspeck.training.pictures import Pictures, blow_out, sharpen
 from unspeck.training.scenes import log_uniform
 
 FAINT_CORRELATION = 0.25
@@ -47,10 +48,14 @@ class Mix:
     graphics: float = 0.08
     science: float = 0.04
     sensor_science: float = 0.5  # the chance of a scientific scene under sensor defects
+    sigmas: tuple[float, float] = SIGMAS
     faint: float = 0.12  # the chance of barely visible grain
     compressed: float = 0.0  # the chance that a picture without grain has been through JPEG
     sharpened: float = 0.0  # the chance that a picture was sharpened before it met the noise
+    blown: float = 0.0  # the chance that whole areas are black or white, as salt and pepper are
     untold: float = 0.0  # the chance that the detector is not told the rates of impulses
+    strays: float = 0.0  # the chance of a few impulses of any value, among those at fixed values
+    sifted: bool = False  # as the sieve hands a frame on: with its defects marked, on a logarithmic scale
 
     def draw(self, pictures: Pictures, channels: int, size: int, rng: Generator) -> Sample:
         return _draw_sample(pictures, self, channels, size, rng)
@@ -80,13 +85,15 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
     clean, grain_kind = crop.pixels, _pick(mix.grain, rng)
     if mix.sharpened and not crop.scientific and rng.random() < mix.sharpened:
         clean = sharpen(clean, rng)
+    if mix.blown and rng.random() < mix.blown:
+        clean = blow_out(clean, rng)
     from_sensor = kind in ("sensor", "dark_current") or crop.scientific
     if from_sensor and rng.random() < 0.85:
         grain_kind = "shot" if rng.random() < 0.6 else "white"
     faint = rng.random() < (0.85 if kind == "dark_current" else 0.5 if from_sensor else mix.faint)
     if grain_kind == "none" and rng.random() < mix.compressed:
         clean = through_jpeg(clean, rng)
-    noisy, grains = with_grain(clean, grain_kind, faint, rng)
+    noisy, grains = with_grain(clean, grain_kind, faint, rng, mix.sigmas)
     sigma = float(np.mean([grain.sigma_at(float(clean.mean())) for grain in grains]))
 
     eight_bit = rng.random() < (0.15 if from_sensor else 0.35 if kind == "none" and sigma else 0.85)
@@ -104,27 +111,38 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
     if eight_bit:
         noisy = np.clip(np.rint(noisy), 0, 255)
 
+    typical_error = _typical_error(sigma, float(bad.mean()), kind, channels, crop.scientific)
+    if mix.sifted:
+        sky = float(np.quantile(noisy, 0.2))
+        knee = KNEE * max(grains[0].sigma_at(sky), 0.1)
+        clean, noisy = (np.arcsinh((each - sky) / knee) for each in (clean, noisy))
+        typical_error = 0.12 * float(bad.mean()) + 1e-4
+
     span = 255 * rng.uniform(0.7, 1.05) + 3 * sigma * (not eight_bit)
     if from_sensor or (not recipes and rng.random() < 0.3):
         span = max(float(np.ptp(np.percentile(noisy, [1, 99]))), 2) * log_uniform(rng, 1, 4)
     prior = _prior_as_measured(recipes, noisy, clean, bad, span, mix.untold, rng)
-    density = min(float(bad.mean()), 0.95) * (1 if kind in ("fixed", "jittered") else 2)
-    fill_error = 70 * density / (1 - 0.8 * min(density, 1)) * (0.1 if crop.scientific else 1)
     fields = (
         clean,
         noisy,
         bad,
         bad,
-        kind == "holes",
+        kind == "holes" or mix.sifted,
         [grain.vector() for grain in grains],
         [_grain_as_measured(grain, clean, eight_bit, rng).vector() for grain in grains],
         prior.spot_map(noisy, span),
         prior.rates(),
         span,
         prior.bright + prior.dark,
-        min(3.2 * sigma, 0.4 * sigma**2) / channels**0.4 + fill_error / channels**0.8 + 0.01,
+        typical_error,
     )
     return Sample(*(np.asarray(field, np.float32) for field in fields))
+
+
+def _typical_error(sigma: float, share_bad: float, kind: str, channels: int, scientific: bool) -> float:
+    density = min(share_bad, 0.95) * (1 if kind in ("fixed", "jittered") else 2)
+    fill_error = 70 * density / (1 - 0.8 * min(density, 1)) * (0.1 if scientific else 1)
+    return min(3.2 * sigma, 0.4 * sigma**2) / channels**0.4 + fill_error / channels**0.8 + 0.01
 
 
 def _pick(shares: GrainShares | ImpulseShares, rng: Generator) -> str:
@@ -172,8 +190,9 @@ def _impulse_recipes(kind: str, sigma: float, scientific: bool, mix: Mix, rng: G
         values = rng.choice(values, 1)
     fixed = Noise(density=density(0.96), values=tuple(map(float, values)), whole_pixels=whole_pixels)
     random = Noise(density=density(0.62), whole_pixels=whole_pixels)
+    strays = [Noise(density=log_uniform(rng, 4e-4, 6e-3))] if mix.strays and rng.random() < mix.strays else []
     return {
-        "fixed": [fixed],
+        "fixed": [*strays, fixed],
         "jittered": [replace(fixed, jitter=int(rng.integers(1, 15)))],
         "random": [random],
         "both": [replace(random, density=random.density * 0.7), replace(fixed, density=fixed.density / 3)],

@@ -77,6 +77,12 @@ def sharpen(pixels: Planes, rng: Generator) -> Planes:
     return np.clip(pixels + np.float32(rng.uniform(0.4, 1.8)) * detail, 0, 255)
 
 
+def blow_out(pixels: Planes, rng: Generator) -> Planes:
+    """Shifts the levels until much of the picture is clipped to black or to white."""
+    edge = np.float32(np.quantile(pixels, rng.uniform(0.1, 0.9)))
+    return np.clip(pixels - edge + 255 * int(rng.integers(2)), 0, 255)
+
+
 def _glowing(pixels: Planes, rng: Generator) -> Planes:
     """Blurred, bright structure on a dark ground, as fluorescence is, but with a photograph's variety."""
     width = rng.uniform(0.8, 1.5)

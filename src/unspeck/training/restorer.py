@@ -1,6 +1,6 @@
 """The network that fills impulses and removes grain."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -9,9 +9,17 @@ from torch import Tensor, nn
 from unspeck.training.blocks import UNet
 from unspeck.training.filters import local_mean, mean_of_channels, neighbour_mean, weighted_mean
 
-WIDTHS = (32, 64, 96)
-FULL, LIGHT = (14, 6, 4), (8, 4, 2)  # blocks by level
 SURE = 0.03  # a doubt this close to 0 or 1 counts as certain
+
+
+class Shape(NamedTuple):
+    """By level, from the top."""
+
+    blocks: tuple[int, int, int]
+    widths: tuple[int, int, int] = (32, 64, 96)
+
+
+FULL, LIGHT = Shape((14, 6, 4)), Shape((8, 4, 2))
 
 
 class Restorer(nn.Module):
@@ -20,13 +28,12 @@ class Restorer(nn.Module):
     It subtracts a local mean. One that removes grain has no biases, and a filler divides by local contrast.
     """
 
-    def __init__(
-        self, channels: int, depths: Sequence[int], removes_grain: bool, reconsiders: bool = False
-    ) -> None:
+    def __init__(self, channels: int, shape: Shape, removes_grain: bool, reconsiders: bool = False) -> None:
         """One that `reconsiders` can also keep more or less of a doubtful sample than the detector says."""
         super().__init__()
         inputs = 5 * channels + 1 if removes_grain else 3 * channels  # past 16, the first layer costs double
-        self.unet = UNet(inputs, (3 if reconsiders else 1) * channels, WIDTHS, depths, bias=not removes_grain)
+        outputs = (3 if reconsiders else 1) * channels
+        self.unet = UNet(inputs, outputs, shape.widths, shape.blocks, bias=not removes_grain)
         self.channels, self.reconsiders = channels, reconsiders
 
     def forward(

@@ -15,7 +15,7 @@ from unspeck.training.detector import Detector
 from unspeck.training.filters import local_mean
 from unspeck.training.meter import Meter
 from unspeck.training.mix import Mix, Sample
-from unspeck.training.restorer import FULL, Restorer
+from unspeck.training.restorer import FULL, Restorer, Shape
 from unspeck.training.sieve import Sieve
 
 RESTORER_REACH = 48  # what lies beyond counts for under 1e-4 of the range
@@ -59,9 +59,10 @@ class Detection(Task):
     batch: int = 24
     alignment: int = 4
     receptive_field: int = 32
+    light: bool = False
 
     def network(self) -> nn.Module:
-        return Detector(self.channels)
+        return Detector(self.channels, self.light)
 
     def inputs(self, batch: Sample) -> dict[str, Tensor]:
         return _detector_inputs(batch)
@@ -115,14 +116,14 @@ class Metering(Task):
 @dataclass(frozen=True, kw_only=True)
 class Restoration(Task):
     removes_grain: bool
-    depths: tuple[int, ...] = FULL
+    shape: Shape = FULL
     reconsiders: bool = False
     told_roughly: bool = False  # of the grain, as where it is hard to measure
     receptive_field: int = RESTORER_REACH
     heeds_detector = True
 
     def network(self) -> nn.Module:
-        return Restorer(self.channels, self.depths, self.removes_grain, self.reconsiders)
+        return Restorer(self.channels, self.shape, self.removes_grain, self.reconsiders)
 
     def inputs(self, batch: Sample) -> dict[str, Tensor]:
         inputs = {"image": batch.noisy, "doubt": batch.doubt}

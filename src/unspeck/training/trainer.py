@@ -21,6 +21,7 @@ from unspeck.runtime.sessions import load_network
 from unspeck.training.batches import Batches, BatchSource, on_device
 from unspeck.training.catalogue import TASKS
 from unspeck.training.export import export, read_weights
+from unspeck.training.inheritance import inherited
 from unspeck.training.optimiser import OptimiserName, Optimisers, StepCuts, has_fast_bfloat16
 from unspeck.training.pictures import Pictures
 from unspeck.training.replay import echoed, replayed
@@ -188,25 +189,13 @@ def _starting_network(task: Task | Lesson, run: Run, device: torch.device) -> tu
             steps = load_network(path).card.recipe["steps"]
             network.load_state_dict(read_weights(path))
         elif task.parent and (path := run.weights_file(task.parent)):
+            parent = TASKS[task.parent].network()
+            parent.load_state_dict(read_weights(path))
             copies = task.channels // TASKS[task.parent].channels
-            network.load_state_dict(_inherited(network.state_dict(), read_weights(path), copies))
+            network.load_state_dict(inherited(network.state_dict(), parent.state_dict(), copies))
     except (RuntimeError, KeyError) as error:
         raise UnspeckError(
             f"{path} holds a network of another shape, so training cannot go on from it: "
             "choose another output folder."
         ) from error
     return network.to(device, memory_format=torch.channels_last), steps  # type: ignore[call-overload]
-
-
-def _inherited(own: dict[str, Tensor], parent: dict[str, Tensor], copies: int) -> dict[str, Tensor]:
-    """Another restorer's weights. A grey one's see the mean of the channels, and correct them all alike."""
-    weights, fresh_head = dict(parent), own["unet.head.weight"]
-    if copies > 1:
-        head = parent["unet.head.weight"]
-        each = (fresh_head.shape[1] - head.shape[1]) // (copies - 1)  # the features that every channel has
-        head = torch.cat([head[:, :each].repeat_interleave(copies, 1) / copies, head[:, each:]], 1)
-        weights["unet.head.weight"] = head + 0.1 * fresh_head
-    for name in own.keys() & {"unet.tail.weight", "unet.tail.bias"}:
-        tail = parent[name].unflatten(0, (-1, 4)).repeat_interleave(copies, 0).flatten(0, 1)
-        weights[name] = torch.cat([tail, torch.zeros_like(own[name][len(tail) :])])
-    return weights

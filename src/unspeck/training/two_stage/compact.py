@@ -39,13 +39,13 @@ class CompactMapper(NoiseMapper):
 
 
 class CompactRestorer(Restorer):
-    """The default method's grey filler, which reads its mask from the black dots."""
+    """A grey filler like the default method's, which reads its mask from the black dots."""
 
     alignment = 8
     reach = 80
 
     def __init__(self) -> None:
-        super().__init__(channels=1, depths=FULL, removes_grain=False)
+        super().__init__(channels=1, shape=FULL, removes_grain=False)
 
     def forward(self, image: Tensor) -> Tensor:  # type: ignore[override]
         return super().forward(image, (image == 0).float())
