@@ -131,6 +131,13 @@ def test_areas_that_really_are_black_or_white_stay():
     assert psnr(result, clean) > 32
 
 
+def test_a_black_area_stays_black_under_very_dense_impulses():
+    clean = PHOTO.copy()
+    clean[:100, :100] = 0
+    result = unspeck.denoise(unspeck.add_noise(clean, density=0.88, values=(0, 255), seed=0))
+    assert result[:90, :90].mean() < 12
+
+
 def test_spikes_in_the_corners_and_outer_rows_go():
     image = flat((125, 131))
     image[[0, 0, -1, -1, 0, 1, 2, -2, -3, 60], [0, -1, 0, -1, 30, 50, 70, 40, 80, -1]] = 20_000

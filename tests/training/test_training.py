@@ -7,6 +7,7 @@ from skimage import data
 import unspeck
 from unspeck import UnspeckError
 from unspeck.cli.train import train
+from unspeck.noise.detection import DETECTORS
 from unspeck.runtime.model_file import SHIPPED, file_for
 from unspeck.runtime.sessions import load_network
 from unspeck.training import trainer
@@ -15,6 +16,7 @@ from unspeck.training.catalogue import TASKS
 from unspeck.training.export import read_weights
 from unspeck.training.folder import read_pictures
 from unspeck.training.pictures import Pictures
+from unspeck.training.tasks import with_doubt
 from unspeck.training.trainer import Run, train_network
 
 PHOTOGRAPHS = [np.moveaxis(data.astronaut()[top : top + 96, 150:246], -1, 0) for top in (0, 100, 200)]
@@ -122,3 +124,17 @@ def test_bad_requests_are_refused(folder, tmp_path):
     (folder / "1.png").unlink()
     with pytest.raises(UnspeckError, match="at least two images"):
         train(folder, tmp_path / "models")
+
+
+def test_a_restorer_learns_from_the_detector_that_each_crop_would_meet():
+    batch = Batches(Pictures(PHOTOGRAPHS), TASKS["fill-grey"].mix, 1, 32, 64, seed=0)[0]
+    logits = {"detector": 1.0, "detector-light": -1.0}
+    detectors = {
+        role: lambda image, logit=logit, **_: torch.full_like(image, logit) for role, logit in logits.items()
+    }
+    doubts = with_doubt(batch, detectors).doubt.mean((1, 2, 3))
+    easy = batch.detector == DETECTORS.index("detector-light")
+    assert 10 < easy.sum() < 50
+    assert (doubts[easy] < 0.3).all()
+    assert (batch.unlisted[easy] < 0.01).all()
+    assert (doubts[batch.unlisted > 0.1] > 0.7).any()

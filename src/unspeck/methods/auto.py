@@ -12,7 +12,7 @@ from unspeck.methods.holes import bridge_holes
 from unspeck.methods.photons import PHOTON_REACH, keep_totals
 from unspeck.methods.restorers import BlobRestorer, Restorer, restorer_for
 from unspeck.methods.two_tone import TwoToneTreatment
-from unspeck.noise.detection import Detection
+from unspeck.noise.detection import DETECTORS, Detection
 from unspeck.noise.estimate import Measurement, measure
 from unspeck.noise.profile import Grain
 from unspeck.noise.sifting import Sifting
@@ -22,7 +22,8 @@ from unspeck.runtime.model_file import file_for
 from unspeck.runtime.sessions import load_network
 
 ROLES = (
-    *("detector", "detector-light", "detector-colour", "sieve", "meter", "camera-meter"),
+    *DETECTORS,
+    *("sieve", "meter", "camera-meter"),
     *("grain-grey", "sensor-grey", "fill-grey", "star-grey", "dense-grey", "random-grey", "mixed-grey"),
     *("grain-colour", "mixed-colour", "fill-colour", "camera"),
 )

@@ -11,7 +11,7 @@ from unspeck.noise.spots import find_spots, spot_margin
 from unspeck.runtime.sessions import Networks
 from unspeck.units import Units
 
-DETECTORS = {1: "detector", 3: "detector-colour"}  # by the count of channels
+DETECTORS = ("detector", "detector-light", "detector-colour")
 DOUBTED_PER_PLAIN = 10
 FEWEST_STEPS = 150  # in the detector's range, so that it takes no rounding for an impulse
 FEWEST_PIXELS = 150  # in a smaller frame, a few dots could be the picture
@@ -40,7 +40,7 @@ class Detection:
             spots[unknown] = UNKNOWN_INTENSITY
         images, maps = (each.reshape(-1, *planes.shape[-3:]) for each in (planes / self.span, spots))
         rates = np.tile(self.impulses.rates(), (len(images), 1))
-        detector = self.networks.for_role(self._role(planes.shape[-3]))
+        detector = self.networks.for_role(detector_role(self.impulses, planes.shape[-3]))
         logits = detector.run_in_batches(image=images, spots=maps, rates=rates).reshape(planes.shape)
         if self.caution:
             logits -= np.float32(self.caution) * (spots == 0)
@@ -51,13 +51,6 @@ class Detection:
             doubt[unknown] = 1
         return doubt
 
-    def _role(self, channels: int) -> str:
-        """Impulses at exact values are easy to find, so a smaller network does where there are few others."""
-        impulses = self.impulses
-        exact = sum(spot.density for spot in impulses.spots if spot.high - spot.low < EXACT_WIDTH)
-        easy = impulses.counted and exact >= MANY and impulses.density - exact <= 3 * RAREST
-        return "detector-light" if easy and channels == 1 else DETECTORS[channels]
-
     def doubt_by_plane(self, planes: NDArray[np.float32], unknown: Flags) -> NDArray[np.float32]:
         """For (planes, rows, columns), each by itself."""
         return self.doubt(planes[:, None], unknown[:, None])[:, 0]
@@ -66,6 +59,13 @@ class Detection:
     def threshold(self) -> float:
         """Among many impulses, a doubtful sample is worth replacing; among few, it is more likely real."""
         return float(np.interp(self.impulses.density, [0.002, 0.03, 0.15], [0.5, 0.3, 0.08]))
+
+
+def detector_role(impulses: Impulses, channels: int, unit: float = 1.0) -> str:
+    """Many impulses at exact values, among few others, are easy to find. `unit` is the frame's range."""
+    exact = sum(spot.density for spot in impulses.spots if spot.high - spot.low < EXACT_WIDTH * unit)
+    easy = impulses.counted and exact >= MANY and impulses.density - exact <= 3 * RAREST
+    return "detector-colour" if channels == 3 else "detector-light" if easy else "detector"
 
 
 def untold_detector(survey: Survey, networks: Networks) -> Detection:

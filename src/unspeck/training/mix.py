@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from unspeck.noise.detection import DETECTORS, detector_role
 from unspeck.noise.profile import Grain, Impulses, Spot
 from unspeck.noise.sifting import KNEE
 from unspeck.noise.simulate import Noise, Planes, add_impulses
@@ -68,7 +69,7 @@ class Sample(NamedTuple):
     noisy: Any
     bad: Any
     doubt: Any  # `bad`, until a detector has had its say
-    known: Any  # whether `bad` is given, so that no detector runs
+    detector: Any  # its place in DETECTORS, or -1 where `bad` is given
     grain: Any  # Grain.vector() for each channel
     measured_grain: Any  # the same, with the errors of a blind estimate
     spots: Any
@@ -127,7 +128,7 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
         noisy,
         bad,
         bad,
-        kind == "holes" or mix.sifted,
+        -1 if kind == "holes" or mix.sifted else DETECTORS.index(detector_role(prior, channels, 255)),
         [grain.vector() for grain in grains],
         [_grain_as_measured(grain, clean, eight_bit, rng).vector() for grain in grains],
         prior.spot_map(noisy, span),

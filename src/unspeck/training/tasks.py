@@ -1,6 +1,7 @@
 """For each kind of network in the default method: what it is given, and its loss."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from unspeck.frames import PATCH
+from unspeck.noise.detection import DETECTORS
 from unspeck.training.camera_meter import CameraMeter
 from unspeck.training.camera_mix import CameraMix, CameraSample
 from unspeck.training.detector import Detector
@@ -189,12 +191,12 @@ def _detector_inputs(batch: Sample) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def with_doubt(batch: Sample, detector: nn.Module) -> Sample:
-    """Restorers learn from the detector's own mistakes."""
-    unknown = (batch.known == 0) & batch.bad.flatten(1).any(1)
-    doubt = batch.bad.clone()
-    if unknown.any():
-        some = Sample(*(field[unknown] for field in batch))
-        with torch.backends.cudnn.flags(enabled=True, benchmark=False):  # or each batch size is timed anew
-            doubt[unknown] = detector(**_detector_inputs(some)).sigmoid()
+def with_doubt(batch: Sample, detectors: Mapping[str, nn.Module]) -> Sample:
+    """Restorers learn from the detectors' own mistakes. A crop whose detector is not given keeps `bad`."""
+    doubt, spoilt = batch.bad.clone(), batch.bad.flatten(1).any(1)
+    for role, detector in detectors.items():
+        if (chosen := spoilt & (batch.detector == DETECTORS.index(role))).any():
+            some = Sample(*(field[chosen] for field in batch))
+            with torch.backends.cudnn.flags(enabled=True, benchmark=False):  # or each size is timed anew
+                doubt[chosen] = detector(**_detector_inputs(some)).sigmoid()
     return batch._replace(doubt=doubt)

@@ -167,12 +167,12 @@ def _batches(
 
 
 def _preparer(task: Task | Lesson, run: Run, device: torch.device) -> Callable[[Any], Any]:
-    """What brings a batch onto the device, with the detector's doubt if there is a detector."""
-    role = DETECTORS[task.channels]
-    if not (isinstance(task, Task) and task.heeds_detector and run.weights_file(role)):
+    """What brings a batch onto the device, with the doubt of the detectors that have weights."""
+    if not (isinstance(task, Task) and task.heeds_detector):
         return partial(on_device, device=device)
-    detector = _starting_network(TASKS[role], run, device)[0]
-    return lambda batch: with_doubt(on_device(batch, device), detector)
+    roles = [role for role in DETECTORS if TASKS[role].channels == task.channels and run.weights_file(role)]
+    detectors = {role: _starting_network(TASKS[role], run, device)[0] for role in roles}
+    return lambda batch: with_doubt(on_device(batch, device), detectors)
 
 
 def _card(task: Task | Lesson, network: Any, recipe: dict[str, Any]) -> ModelCard:
