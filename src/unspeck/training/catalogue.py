@@ -180,7 +180,14 @@ _IN_ORDER = (
         parent="grain-grey",
     ),
     Restoration(
-        role="grain-colour", mix=_GRAIN_MIX, share=14, channels=3, removes_grain=True, parent="grain-grey"
+        role="grain-colour",
+        mix=replace(_GRAIN_MIX, sharpened=0.15),
+        share=14,
+        channels=3,
+        removes_grain=True,
+        shape=Shape((14, 8, 6), (32, 64, 128)),
+        receptive_field=56,
+        parent="grain-grey",
     ),
     Restoration(
         role="mixed-colour",
