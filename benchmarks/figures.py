@@ -10,7 +10,7 @@ from matplotlib.ticker import ScalarFormatter
 from quality import FIXED, GREY_SIGMA_25, mean_psnr, psnr, spoilt
 from scipy import ndimage
 from skimage import data as photographs
-from speed import SMALL, own_rate, peer_rate
+from speed import SMALL, own, peer, rates
 
 import unspeck
 
@@ -22,23 +22,20 @@ def quality_against_speed(data: Path, path: Path) -> str:
         return np.asarray(peers.nl_means(np.clip(np.rint(image), 0, 255).astype(np.uint8)))
 
     run = {
-        "unspeck": (own_rate("denoise", SMALL, 1, "grain"), unspeck.denoise),
-        "unspeck, sparse": (
-            own_rate("denoise sparse", SMALL, 1, "grain"),
-            partial(unspeck.denoise, method="sparse"),
-        ),
-        "OpenCV NL-means": (peer_rate("OpenCV NL-means", SMALL, 1), nl_means),
+        "unspeck": unspeck.denoise,
+        "unspeck, sparse": partial(unspeck.denoise, method="sparse"),
+        "OpenCV NL-means": nl_means,
     }
-    points = [
-        (name, rate, mean_psnr(spoilt(data, GREY_SIGMA_25), call)) for name, (rate, call) in run.items()
-    ]
-    points += [
-        (name, peer_rate(name if name == "BM3D" else f"{name} graph", SMALL, 1), score)
-        for name, score in GREY_SIGMA_25.peers.items()
-    ]
+    scores = {name: mean_psnr(spoilt(data, GREY_SIGMA_25), call) for name, call in run.items()}
+    scores |= GREY_SIGMA_25.peers
+    timed = [name if name == "BM3D" else f"{name} graph" for name in GREY_SIGMA_25.peers]
+    speeds = rates(
+        *(own(call, SMALL, 1, "grain") for call in ("denoise", "denoise sparse")),
+        *(peer(name, SMALL, 1) for name in ("OpenCV NL-means", *timed)),
+    )
     figure = Figure((6.4, 4), layout="constrained")
     axes = figure.subplots()
-    for name, rate, score in points:
+    for (name, score), rate in zip(scores.items(), speeds, strict=True):
         colour = "tab:red" if name.startswith("unspeck") else "tab:gray"
         axes.plot(rate, score, "o", color=colour, markerfacecolor=colour if name in run else "white")
         axes.annotate(

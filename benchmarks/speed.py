@@ -30,19 +30,29 @@ def noisy(shape: tuple[int, int], channels: int, noise: str) -> NDArray:
     return unspeck.add_noise(clean, seed=0, **NOISES[noise])
 
 
-def rate(denoise: peers.Denoiser, image: NDArray) -> float:
-    """Megapixels a second: the best of up to five runs within about eight seconds, once warm."""
-    denoise(image[:128, :128].copy())
-    times: list[float] = []
-    while len(times) < 2 or (len(times) < 5 and sum(times) < 8):
-        start = time.perf_counter()
-        denoise(image)
-        times.append(time.perf_counter() - start)
-    return image.shape[0] * image.shape[1] / min(times) / 1e6
+def rates(*entrants: tuple[peers.Denoiser, NDArray]) -> list[float]:
+    """Megapixels a second for each: the best of up to 15 runs within about ten seconds, once warm.
+
+    They take turns, since a shared machine's speed drifts.
+    """
+    for denoise, image in entrants:
+        denoise(image[:128, :128].copy())
+    rounds: list[list[float]] = []
+    while len(rounds) < 2 or (len(rounds) < 15 and np.sum(rounds) < 10):
+        rounds.append([_seconds(*each) for each in entrants])
+    pixels = [image.shape[0] * image.shape[1] for _, image in entrants]
+    return (pixels / np.min(rounds, 0) / 1e6).tolist()
+
+
+def _seconds(denoise: peers.Denoiser, image: NDArray) -> float:
+    time.sleep(0.1)  # a peer's idle threads spin for a while
+    start = time.perf_counter()
+    denoise(image)
+    return time.perf_counter() - start
 
 
 @cache
-def peer_rate(name: str, shape: tuple[int, int], channels: int) -> float:
+def peer(name: str, shape: tuple[int, int], channels: int) -> tuple[peers.Denoiser, NDArray]:
     makers = {
         "FFDNet graph": partial(peers.ffdnet, channels),
         "DRUNet graph": peers.drunet,
@@ -50,15 +60,12 @@ def peer_rate(name: str, shape: tuple[int, int], channels: int) -> float:
         "OpenCV NL-means": lambda: peers.nl_means,
         "astroscrappy": lambda: peers.astroscrappy,
     }
-    return rate(
-        makers[name](), noisy(shape, channels, "sparse defects" if name == "astroscrappy" else "grain")
-    )
+    return makers[name](), noisy(shape, channels, "sparse defects" if name == "astroscrappy" else "grain")
 
 
-@cache
-def own_rate(call: str, shape: tuple[int, int], channels: int, noise: str) -> float:
+def own(call: str, shape: tuple[int, int], channels: int, noise: str) -> tuple[peers.Denoiser, NDArray]:
     function, _, method = call.partition(" ")
-    return rate(partial(getattr(unspeck, function), method=method or "auto"), noisy(shape, channels, noise))
+    return partial(getattr(unspeck, function), method=method or "auto"), noisy(shape, channels, noise)
 
 
 def speed() -> str:
@@ -75,9 +82,9 @@ def speed() -> str:
         ("remove_impulses", LARGE, 1, "sparse defects", "astroscrappy", 4),
     ]
     rows = []
-    for call, shape, channels, noise, peer, goal in races:
-        ours, theirs = own_rate(call, shape, channels, noise), peer_rate(peer, shape, channels)
+    for call, shape, channels, noise, name, goal in races:
+        ours, theirs = rates(own(call, shape, channels, noise), peer(name, shape, channels))
         image = f"{shape[1]}×{shape[0]} {'grey' if channels == 1 else 'colour'}"
         ratio = judged(f"{ours / theirs:.2f}", ours / theirs >= goal)
-        rows.append((call, image, noise, f"{ours:.2f}", peer, f"{theirs:.3f}", ratio, goal))
+        rows.append((call, image, noise, f"{ours:.2f}", name, f"{theirs:.3f}", ratio, goal))
     return table(("Call", "Image", "Noise", "MP/s", "Peer, run", "Its MP/s", "Ratio", "Goal"), rows)
