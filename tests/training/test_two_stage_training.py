@@ -169,8 +169,10 @@ def test_training_goes_on_from_the_shipped_weights_even_with_small_pictures(run,
 def test_a_new_restorer_starts_from_a_grey_filler_in_the_folder(run, tmp_path):
     file_for("fill-grey", tmp_path).write_bytes(file_for("fill-grey", SHIPPED).read_bytes())
     run(["restorer"], steps=1, rate=1e-9, from_scratch=True)
-    own, parent = (read_weights(file_for(role, tmp_path)) for role in (RESTORER, "fill-grey"))
-    assert all(torch.equal(own[name], parent[name]) for name in parent)
+    own, parent = (load_network(file_for(role, tmp_path)) for role in (RESTORER, "fill-grey"))
+    rng = np.random.default_rng(0)
+    dotted = rng.uniform(0.1, 1, (1, 1, 32, 32)) * (rng.random((32, 32)) < 0.7)
+    np.testing.assert_allclose(own.run(image=dotted), parent.run(image=dotted, doubt=dotted == 0), atol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """Gives a new restorer a head start from another's weights."""
 
 import re
-from collections import defaultdict
 
 import torch
 from torch import Tensor
 
 Weights = dict[str, Tensor]
+
+_BLOCK = re.compile(r"(.*\.)(\d+)(\.(?:first|second)\..*)")
 
 
 def inherited(own: Weights, parent: Weights, copies: int) -> Weights:
@@ -15,18 +16,24 @@ def inherited(own: Weights, parent: Weights, copies: int) -> Weights:
     Blocks and widths that the parent lacks start with no effect.
     """
     parent = _for_channels(parent, own, copies) if copies > 1 else parent
-    spare = defaultdict(list)
-    for name, weight in parent.items():
-        spare[_kind(name)].append(weight)
+    sources = {name: _counterpart(name, own, parent) for name in own}
     return {
-        name: _fitted(spare[_kind(name)].pop(0), fresh) if spare[_kind(name)] else fresh
+        name: _fitted(parent[sources[name]], fresh) if sources[name] in parent else fresh
         for name, fresh in own.items()
     }
 
 
-def _kind(name: str) -> str:
-    """Blocks alternate between rows and columns, so every other one of a stretch is alike."""
-    return re.sub(r"\d+(?=\.(first|second))", lambda number: str(int(number[0]) % 2), name)
+def _counterpart(name: str, own: Weights, parent: Weights) -> str:
+    """Blocks keep their order. They alternate between rows and columns, so they shift by an even count."""
+    if not (block := _BLOCK.fullmatch(name)):
+        return name
+    stretch, number, layer = block.groups()
+    shift = (_first_block(parent, stretch) - _first_block(own, stretch)) // 2 * 2
+    return f"{stretch}{int(number) + shift}{layer}"
+
+
+def _first_block(weights: Weights, stretch: str) -> int:
+    return min(int(block[2]) for block in map(_BLOCK.fullmatch, weights) if block and block[1] == stretch)
 
 
 def _fitted(learnt: Tensor, fresh: Tensor) -> Tensor:
