@@ -56,8 +56,7 @@ class Sifting:
         return doubt
 
     def compressed(self, planes: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Logarithmic above the sky, so that a fill beside a bright star errs in proportion to its level."""
-        return np.arcsinh((planes - self.sky) / self._knee)
+        return logarithmic(planes, self.sky, self._knee)
 
     def expanded(self, planes: NDArray[np.float32]) -> NDArray[np.float32]:
         return np.sinh(np.clip(planes, -40, 40), dtype=np.float32) * np.float32(self._knee) + np.float32(
@@ -106,11 +105,20 @@ class Sifting:
         return sharp
 
 
+def sky_level(values: NDArray) -> float:
+    return float(np.quantile(values, 0.2))
+
+
+def logarithmic(planes: NDArray, sky: float, knee: float) -> NDArray:
+    """Above the sky, so that a fill beside a bright star errs in proportion to its level."""
+    return np.arcsinh((planes - sky) / knee)
+
+
 def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...]) -> Sifting:
     # A plain frame does not show its gain, but whole counts bring at least one photon's noise each.
     grains = tuple(each if each.gain else replace(each, gain=survey.step, origin=0.0) for each in grains)
     sharp_picture = is_finished_photograph(survey) or _has_thin_dark_lines(survey, grains)
-    sky = float(np.quantile(survey.values[::4], 0.2))
+    sky = sky_level(survey.values[::4])
     sifting = Sifting(
         detection.impulses, detection.span, grains, detection.networks, sky, sharp_picture=sharp_picture
     )

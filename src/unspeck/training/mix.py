@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from unspeck.noise.detection import DETECTORS, detector_role
 from unspeck.noise.profile import Grain, Impulses, Spot
-from unspeck.noise.sifting import KNEE
+from unspeck.noise.sifting import KNEE, logarithmic, sky_level
 from unspeck.noise.simulate import Noise, Planes, add_impulses
 from unspeck.training.grains import SIGMAS, with_grain
 from unspeck.training.jpeg import through_jpeg
@@ -114,9 +114,9 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
 
     typical_error = _typical_error(sigma, float(bad.mean()), kind, channels, crop.scientific)
     if mix.sifted:
-        sky = float(np.quantile(noisy, 0.2))
+        sky = sky_level(noisy)
         knee = KNEE * max(grains[0].sigma_at(sky), 0.1)
-        clean, noisy = (np.arcsinh((each - sky) / knee) for each in (clean, noisy))
+        clean, noisy = (logarithmic(each, sky, knee) for each in (clean, noisy))
         typical_error = 0.12 * float(bad.mean()) + 1e-4
 
     span = 255 * rng.uniform(0.7, 1.05) + 3 * sigma * (not eight_bit)
