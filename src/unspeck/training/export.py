@@ -70,5 +70,5 @@ def _graph(network: nn.Module, inputs: dict[str, Tensor]) -> onnx.ModelProto:
         graph.initializer.append(numpy_helper.from_array(weight.half().numpy(), name + _STORED))
         graph.node.insert(0, helper.make_node("Cast", [name + _STORED], [name], to=onnx.TensorProto.FLOAT))
     if isinstance(network, Restorer):
-        run_in_strips(graph)
+        run_in_strips(graph, network.shape.widths)
     return model

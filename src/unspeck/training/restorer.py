@@ -34,7 +34,7 @@ class Restorer(nn.Module):
         inputs = 5 * channels + 1 if removes_grain else 3 * channels  # past 16, the first layer costs double
         outputs = (3 if reconsiders else 1) * channels
         self.unet = UNet(inputs, outputs, shape.widths, shape.blocks, bias=not removes_grain)
-        self.channels, self.reconsiders = channels, reconsiders
+        self.channels, self.shape, self.reconsiders = channels, shape, reconsiders
 
     def forward(
         self, image: Tensor, doubt: Tensor, grain: Tensor | None = None, blobs: Tensor | None = None

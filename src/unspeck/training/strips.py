@@ -6,7 +6,8 @@ ONNX Runtime takes one layer at a time over a whole tile, so thin blocks would m
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from onnx import GraphProto, NodeProto, TensorProto, helper
+import numpy as np
+from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 BAND = 8  # rows of the image; no stretch looks farther up or down than this
 STRIP_PIXELS = 40_000
@@ -18,6 +19,8 @@ STRETCHES = (
     ("doublers.1", "ups.0", 2),
     ("doublers.0", "tail", 1),
 )
+# The modules whose input is cut from strips or joined from them, and their levels.
+AFTER_A_CUT = (("encoders.1", 1), ("bottom", 2), ("decoders.1", 1), ("decoders.0", 0))
 
 
 class _Nodes(list[NodeProto]):
@@ -30,8 +33,9 @@ class _Nodes(list[NodeProto]):
         names = [
             each if isinstance(each, str) else self.add("Constant", value_ints=[each]) for each in inputs
         ]
-        self.append(helper.make_node(operator, names, [f"{self._scope}/{len(self)}"], **attributes))
-        return self[-1].output[0]
+        name = f"{self._scope}/{len(self)}"
+        self.append(helper.make_node(operator, names, [name], name, **attributes))
+        return name
 
     def size(self, tensor: str, axis: int) -> str:
         return self.add("Shape", tensor, start=axis, end=axis + 1)
@@ -42,8 +46,11 @@ class _Nodes(list[NodeProto]):
         return self.add("Slice", tensor, self.add("Mul", start, rows), self.add("Mul", stop, rows), 2)
 
 
-def run_in_strips(graph: GraphProto) -> None:
+def run_in_strips(graph: GraphProto, widths: Sequence[int]) -> None:
+    """`widths` are the U-Net's, from the top."""
     nodes = list(graph.node)
+    for module, level in AFTER_A_CUT:
+        _enter_blocked_layout(nodes, module, widths[level])
     for first, last, factor in STRETCHES:
         start, stop = _places(nodes, first)[0], _places(nodes, last)[-1] + 1
         used = set(_inputs(nodes[start:stop]))
@@ -53,6 +60,25 @@ def run_in_strips(graph: GraphProto) -> None:
         nodes = before + _looped(casts + nodes[start:stop], set(_inputs(after)), first, factor) + after
     del graph.node[:]
     graph.node.extend(nodes)
+    # A loop hides the rank of its results, and without it no sum is fused into a convolution.
+    joined = [node.output[0] for node in nodes if node.op_type == "ConcatFromSequence"]
+    graph.value_info.extend(
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * 4) for name in joined
+    )
+
+
+def _enter_blocked_layout(nodes: list[NodeProto], module: str, width: int) -> None:
+    """Convolves a module's input with ones, so that ONNX Runtime holds it in its layout for convolutions.
+
+    Otherwise it converts there and back for the sum in every block.
+    """
+    places, entry = _places(nodes, module), _Nodes(f"/unet/{module}/entry")
+    given = next(nodes[place].input[0] for place in places if nodes[place].op_type == "Conv")
+    ones = entry.add("Constant", value=numpy_helper.from_array(np.ones((width, 1, 1, 1), np.float32)))
+    blocked = entry.add("Conv", given, ones, group=width)
+    for place in places:
+        nodes[place].input[:] = [blocked if name == given else name for name in nodes[place].input]
+    nodes[places[0] : places[0]] = entry
 
 
 def _places(nodes: Sequence[NodeProto], module: str) -> list[int]:
