@@ -144,6 +144,13 @@ def test_the_estimate_gives_sigma_density_and_values(sigma, impulses):
     assert report.impulse_values == impulses.get("values", ())
 
 
+@pytest.mark.parametrize("density", [0.1, 0.25, 0.4])
+@pytest.mark.parametrize("name", ["camera", "gravel", "moon"])
+def test_impulses_of_any_value_are_counted_within_a_point(name, density):
+    report = unspeck.estimate_noise(unspeck.add_noise(getattr(data, name)(), density=density, seed=0))
+    assert report.impulse_density == pytest.approx(density, abs=0.01)
+
+
 def test_the_estimate_gives_the_gain_of_shot_noise():
     report = unspeck.estimate_noise(unspeck.add_noise(data.camera() * 8.0, gain=8, sigma=10, seed=0))
     assert report.gain == pytest.approx(8, rel=0.15)

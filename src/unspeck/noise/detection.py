@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from unspeck.frames import Flags, Survey
 from unspeck.noise.profile import RAREST, Impulses, Spot
+from unspeck.noise.rates import bright_share, checked_by_far_values, rate_if_even, rate_in_plain_places
 from unspeck.noise.spots import find_spots, spot_margin
 from unspeck.runtime.sessions import Networks
 from unspeck.units import Units
 
 DETECTORS = ("detector", "detector-light", "detector-colour")
-DOUBTED_PER_PLAIN = 10
 FEWEST_STEPS = 150  # in the detector's range, so that it takes no rounding for an impulse
 FEWEST_PIXELS = 150  # in a smaller frame, a few dots could be the picture
 MANY = 0.03
@@ -21,6 +21,7 @@ TRIAL_PLANES = 64
 GLANCE_PLANES = 20
 LEAST_RATE = 2e-5
 UNKNOWN_INTENSITY = 100.0
+EVEN_ENOUGH = 0.25  # two counts that differ by more show impulses that are not spread evenly
 
 
 @dataclass(frozen=True)
@@ -99,13 +100,15 @@ def count_impulses(detection: Detection, survey: Survey) -> tuple[Detection, NDA
         _spread_planes(each, trials) for each in (values, unknown, ordinary)
     )
     untold = detection.doubt_by_plane(trial_values, trial_unknown) * trial_ordinary
-    rate, bright = countable * _rate_in_plain_places(untold), bright_share(trial_values, untold)
+    rate, bright = countable * rate_in_plain_places(untold), bright_share(trial_values, untold)
     if rate > MANY and ordinary.any():
-        rate = _checked_by_far_values(rate, survey, values, ordinary)
+        rate = checked_by_far_values(rate, survey, values, ordinary)
     detection = replace(detection, impulses=Impulses(impulses.spots, rate * bright, rate * (1 - bright)))
 
     nothing_suspect = not impulses.spots and untold.max() < 0.3  # which saves a second pass
     doubt = unknown.astype(np.float32) if nothing_suspect else detection.doubt_by_plane(values, unknown)
+    if rate > MANY and abs((even := rate_if_even(survey, doubt, ordinary)) - rate) < EVEN_ENOUGH * rate:
+        detection = replace(detection, impulses=Impulses(impulses.spots, even * bright, even * (1 - bright)))
     others, known = values[ordinary], int(np.count_nonzero(~unknown)) or 1
     spots = tuple(_recounted(spot, survey, doubt[~unknown & spot.holds(values)]) for spot in impulses.spots)
     spots += _repeated_values(values[ordinary & (doubt > 0.5) & countable], others, known, survey.step)
@@ -138,42 +141,6 @@ def _repeated_values(suspects: NDArray, others: NDArray, samples: int, step: flo
         for level, count in zip(levels.tolist(), counts.tolist(), strict=True)
         if count >= max(3, 0.2 * len(suspects)) and np.mean(others == level) < 0.5  # or it is the page's own
     )
-
-
-def _rate_in_plain_places(doubt: NDArray[np.float32]) -> float:
-    """Impulses fall everywhere alike, so the patches where the detector is surest give their rate best."""
-    weights = (np.mean(doubt * (1 - doubt), (1, 2)) + 0.002) ** -1
-    rate = float(np.average(doubt.mean((1, 2)), weights=weights))
-    # Strong grain makes every sample a little doubtful, but none of them plainly an impulse.
-    return min(rate, DOUBTED_PER_PLAIN * float(np.average((doubt > 0.9).mean((1, 2)), weights=weights)))
-
-
-def _checked_by_far_values(rate: float, survey: Survey, planes: NDArray, ordinary: Flags) -> float:
-    """Random impulses reach the quarter of the range farthest from a patch's level; grain does not.
-
-    The detector needs this check: it undercounts dense impulses, and takes clipped grain for sparse ones.
-    """
-    levels, counts = survey.histogram
-    low, high = levels[0], levels[-1]
-    dark = np.sum(planes - (low + high) / 2, (1, 2), keepdims=True, where=ordinary) < 0
-    far = ordinary & np.where(dark, planes > high - (high - low) / 4, planes < low + (high - low) / 4)
-    found = float(np.quantile(far.sum((1, 2)), 0.12))  # patches of high contrast hold more
-    even_rate = 4 * (found + 1.17 * found**0.5) / planes[0].size  # less that quantile's bias
-    if even_rate > rate:
-        return min(even_rate, 2.5 * rate)
-    # Hot pixels do not reach so far either, but their frames are seldom clipped.
-    clipped = counts[[0, -1]].max() > 0.03 * counts.sum()
-    return max(even_rate, RAREST) if clipped and even_rate < 0.7 * rate else rate
-
-
-def bright_share(planes: NDArray, doubt: NDArray) -> float:
-    trust, blame = 1.0001 - doubt, doubt * doubt
-    blocks = (len(planes), planes.shape[1] // 4, 4, planes.shape[2] // 4, 4)
-    total, weight = (
-        each.reshape(blocks).sum(2).sum(3)[:, :, None, :, None] for each in (planes * trust, trust)
-    )
-    brighter = (planes.reshape(blocks) > total / weight).reshape(planes.shape)
-    return float((blame[brighter].sum() + 0.5) / (blame.sum() + 1))
 
 
 def _plainer_half(planes: NDArray[np.float32]) -> Flags:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from unspeck.frames import PATCH, Flags, Survey
 from unspeck.noise.content import is_finished_photograph
-from unspeck.noise.detection import Detection, bright_share
+from unspeck.noise.detection import Detection
 from unspeck.noise.profile import Grain, Impulses
+from unspeck.noise.rates import bright_share
 from unspeck.runtime.sessions import Networks
 from unspeck.runtime.windows import CELL, marked_cells, run_around
 
