@@ -96,6 +96,32 @@ def test_specks_leave_a_1_bit_page_and_punctuation_stays():
     assert (kept >= sizes / 2)[sizes >= 4].all()  # a smaller mark is what two specks side by side look like
 
 
+def dithered(picture):
+    return np.asarray(Image.fromarray(picture).convert("1"))
+
+
+@pytest.mark.parametrize("name", ["camera", "moon", "coins"])
+def test_a_dithered_picture_keeps_its_dots(name):
+    picture = dithered(getattr(data, name)())
+    assert np.mean(unspeck.denoise(picture) != picture) < 0.001
+
+
+def test_specks_leave_a_page_and_its_dithered_picture_stays():
+    clean = np.tile(page(24, "1"), (3, 3))
+    clean[:192, :192] = dithered(PHOTO)
+    speckled = clean ^ (np.random.default_rng(0).random(clean.shape) < 0.002)
+    result = unspeck.denoise(speckled)
+    assert np.mean(result[:192, :192] != speckled[:192, :192]) < 0.005
+    assert np.sum(result[200:] != clean[200:]) < 0.2 * np.sum(speckled[200:] != clean[200:])
+
+
+def test_a_dirty_margin_is_not_taken_for_a_dither():
+    clean = np.tile(page(24, "1"), (3, 3))
+    chance = np.where(np.arange(clean.shape[1]) < 250, 0.05, 0.002)
+    speckled = clean & (np.random.default_rng(0).random(clean.shape) > chance)
+    assert np.sum(unspeck.denoise(speckled) != clean) < 0.3 * np.sum(speckled != clean)
+
+
 def test_only_the_five_dead_pixels_of_a_flat_change():
     image = flat((256, 256))
     image[[3, 77, 130, 200, 250], [100, 8, 131, 40, 222]] = 0
