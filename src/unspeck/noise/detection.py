@@ -56,6 +56,13 @@ class Detection:
         """For (planes, rows, columns), each by itself."""
         return self.doubt(planes[:, None], unknown[:, None])[:, 0]
 
+    def without_grain(self) -> Detection:
+        """Where a frame holds some impulses of any value, it pays to doubt more than the detector does."""
+        rate = self.impulses.bright + self.impulses.dark
+        boldness = np.interp(rate, [1e-4, 4e-4, 0.07, 0.3], [0, 1, 1, 0])
+        boldness *= np.interp(self.impulses.dark / (rate or 1), [0.1, 0.25], [0, 1])  # stars are all bright
+        return replace(self, caution=self.caution - float(boldness))
+
     @property
     def threshold(self) -> float:
         """Among many impulses, a doubtful sample is worth replacing; among few, it is more likely real."""

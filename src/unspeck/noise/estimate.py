@@ -73,6 +73,8 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
     elif is_flat_but_for_rounding(survey):  # the detector takes its many small dots for a picture's
         rounding = (Grain(survey.step**2 / 12),) * len(no_grain)
         measured = replace(measured, detection=sifting_for(survey, detection, rounding))
+    elif not white:
+        measured = replace(measured, detection=detection.without_grain())
     if _may_be_from_camera(survey, detection.impulses) and (
         camera := measure_camera(survey, networks, BRIEF_LOOK if white else 1)
     ):
