@@ -77,6 +77,15 @@ def test_a_start_of_another_shape_is_refused_and_kept(role, tmp_path):
     assert path.read_bytes() == other
 
 
+def test_a_start_that_took_other_features_is_refused_and_kept(tmp_path, monkeypatch):
+    train_network(TASKS["detector"], run(tmp_path, [SHIPPED], steps=1))
+    stored = file_for("detector", tmp_path).read_bytes()
+    monkeypatch.setattr("unspeck.training.detector.compress", torch.tanh)
+    with pytest.raises(UnspeckError, match="another shape"):
+        train_network(TASKS["detector"], run(tmp_path, steps=1))
+    assert file_for("detector", tmp_path).read_bytes() == stored
+
+
 def test_the_command_trains_every_network(folder, tmp_path):
     train(folder, tmp_path / "models", minutes=0.02)
     assert {path.stem for path in (tmp_path / "models").iterdir()} == set(TASKS)

@@ -22,6 +22,7 @@ _DETECTION_MIX = Mix(
     sparse=0.15,
     graphics=0.1,
     sensor_science=0.85,  # a lone streak in a photograph is a wire
+    blown=0.08,
     untold=0.25,
 )
 _FILL_MIX = Mix(
@@ -43,7 +44,17 @@ _GRAIN_MIX = Mix(
 
 _IN_ORDER = (
     Detection(role="detector", mix=_DETECTION_MIX, share=10),
-    Detection(role="detector-colour", mix=replace(_DETECTION_MIX, untold=0), share=6, channels=3),
+    Detection(
+        role="detector-colour",
+        mix=replace(
+            _DETECTION_MIX,
+            impulses=_DETECTION_MIX.impulses._replace(fixed=14, random=40),
+            blown=0.12,
+            untold=0,
+        ),
+        share=6,
+        channels=3,
+    ),
     Detection(
         role="detector-light",
         mix=Mix(

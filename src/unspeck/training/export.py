@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from unspeck.runtime.model_file import ModelCard
-from unspeck.runtime.sessions import open_network
+from unspeck.runtime.sessions import Network, open_network
 from unspeck.training.restorer import Restorer
 from unspeck.training.strips import run_in_strips
 
@@ -27,14 +27,19 @@ def export(network: nn.Module, inputs: dict[str, Tensor], card: ModelCard, path:
     helper.set_model_props(model, card.to_metadata())
     content = model.SerializeToString()
 
-    with torch.no_grad():
-        expected = network(**inputs).numpy()
-    actual = open_network(content, path).run(**{name: tensor.numpy() for name, tensor in inputs.items()})
-    if not np.abs(actual - expected).mean() <= 1e-4 * np.abs(expected).mean() + 1e-6:
+    if not agree(network, open_network(content, path), inputs):
         raise RuntimeError(f"The exported {card.role} does not give the results that it gives in PyTorch.")
     partial = path.with_suffix(".partial")
     partial.write_bytes(content)
     partial.replace(path)
+
+
+@torch.no_grad()
+def agree(network: nn.Module, stored: Network, inputs: dict[str, Tensor]) -> bool:
+    """Whether PyTorch's network gives what a model file's own graph gives."""
+    expected = network(**inputs).numpy()
+    actual = stored.run(**{name: tensor.numpy() for name, tensor in inputs.items()})
+    return bool(np.abs(actual - expected).mean() <= 1e-4 * np.abs(expected).mean() + 1e-6)
 
 
 def read_weights(path: Path) -> dict[str, Tensor]:

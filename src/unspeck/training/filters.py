@@ -43,7 +43,7 @@ def compress(x: Tensor) -> Tensor:
     return x / size * (size + 1).log()
 
 
-def _median_of_three(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
+def median_of_three(a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     return torch.maximum(torch.minimum(a, b), torch.minimum(torch.maximum(a, b), c))
 
 
@@ -57,9 +57,9 @@ def median_of_nine(padded: Tensor) -> Tensor:
     lesser, greater = torch.minimum(above, level), torch.maximum(above, level)
     lows, highs = across(torch.minimum(lesser, below)), across(torch.maximum(greater, below))
     middles = across(torch.maximum(lesser, torch.minimum(greater, below)))
-    return _median_of_three(
+    return median_of_three(
         torch.maximum(torch.maximum(lows[0], lows[1]), lows[2]),
-        _median_of_three(*middles),
+        median_of_three(*middles),
         torch.minimum(torch.minimum(highs[0], highs[1]), highs[2]),
     )
 

@@ -14,7 +14,7 @@ from unspeck.noise.detection import DETECTORS
 from unspeck.training.camera_meter import CameraMeter
 from unspeck.training.camera_mix import CameraMix, CameraSample
 from unspeck.training.detector import Detector
-from unspeck.training.filters import local_mean
+from unspeck.training.filters import local_mean, median_of_nine
 from unspeck.training.meter import Meter
 from unspeck.training.mix import Mix, Sample
 from unspeck.training.restorer import FULL, Restorer, Shape
@@ -70,9 +70,9 @@ class Detection(Task):
         return _detector_inputs(batch)
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
-        entropy = F.binary_cross_entropy_with_logits(output, batch.bad, reduction="none").mean((1, 2, 3))
+        entropy = F.binary_cross_entropy_with_logits(output, batch.bad, _stakes(batch), reduction="none")
         # Otherwise the crops with the most impulses would drown those with few.
-        return entropy * (batch.unlisted + 0.03).rsqrt()
+        return entropy.mean((1, 2, 3)) * (batch.unlisted + 0.03).rsqrt()
 
     def score(self, losses: Tensor) -> float:
         return super().score(losses.mean().log())
@@ -178,6 +178,13 @@ class CameraRestoration(Task):
 def _log_errors(output: Tensor, wanted: Tensor, typical: Tensor) -> Tensor:
     """The logarithm balances weak noise against strong; the floor keeps easy crops from taking over."""
     return (((output - wanted) ** 2).mean((1, 2, 3)) / typical + 0.5).log()
+
+
+def _stakes(batch: Sample) -> Tensor:
+    """What a mistake about each sample would cost. It follows from the input alone, so the odds stay true."""
+    image = _detector_inputs(batch)["image"]
+    off_median = image - median_of_nine(F.pad(image, (1, 1, 1, 1), mode="reflect"))
+    return 0.4 + (15 * off_median.abs()).clamp(max=6)
 
 
 def _true_variance(batch: Sample) -> Tensor:

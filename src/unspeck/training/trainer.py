@@ -4,6 +4,7 @@ import copy
 import math
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,7 @@ from unspeck.runtime.model_file import ModelCard, file_for
 from unspeck.runtime.sessions import load_network
 from unspeck.training.batches import Batches, BatchSource, on_device
 from unspeck.training.catalogue import TASKS
-from unspeck.training.export import export, read_weights
+from unspeck.training.export import agree, export, read_weights
 from unspeck.training.inheritance import inherited
 from unspeck.training.optimiser import OptimiserName, Optimisers, StepCuts, has_fast_bfloat16
 from unspeck.training.pictures import Pictures
@@ -184,18 +185,24 @@ def _card(task: Task | Lesson, network: Any, recipe: dict[str, Any]) -> ModelCar
 def _starting_network(task: Task | Lesson, run: Run, device: torch.device) -> tuple[nn.Module, int]:
     """The network with the best weights at hand, and how many steps those have had in this role."""
     network, steps = task.network(), 0
-    try:
-        if path := run.weights_file(task.role):
-            steps = load_network(path).card.recipe["steps"]
-            network.load_state_dict(read_weights(path))
-        elif task.parent and (path := run.weights_file(task.parent)):
-            parent = TASKS[task.parent].network()
-            parent.load_state_dict(read_weights(path))
-            copies = task.channels // TASKS[task.parent].channels
-            network.load_state_dict(inherited(network.state_dict(), parent.state_dict(), copies))
-    except (RuntimeError, KeyError) as error:
-        raise UnspeckError(
-            f"{path} holds a network of another shape, so training cannot go on from it: "
-            "choose another output folder."
-        ) from error
+    if path := run.weights_file(task.role):
+        network, steps = _stored_network(task, path, run), load_network(path).card.recipe.get("steps", 0)
+    elif task.parent and (path := run.weights_file(task.parent)):
+        parent = TASKS[task.parent]
+        weights = _stored_network(parent, path, run).state_dict()
+        network.load_state_dict(inherited(network.state_dict(), weights, task.channels // parent.channels))
     return network.to(device, memory_format=torch.channels_last), steps  # type: ignore[call-overload]
+
+
+def _stored_network(task: Task | Lesson, path: Path, run: Run) -> nn.Module:
+    """Weights of the right shapes may still be for other features, and saving them anew would spoil them."""
+    network = task.network().eval()
+    inputs = task.inputs(_batches(task, run.validation[:1], 2, task.crop, 0)[0])
+    with suppress(RuntimeError):
+        network.load_state_dict(read_weights(path))
+        if agree(network, load_network(path), inputs):
+            return network.train()
+    raise UnspeckError(
+        f"{path} holds a network of another shape, so training cannot go on from it: "
+        "choose another output folder."
+    )
