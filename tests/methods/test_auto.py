@@ -6,6 +6,7 @@ from skimage import data
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
 import unspeck
+from unspeck.noise.detection import Detection
 from unspeck.runtime.sessions import Network
 
 GREY = data.camera()[64:288, 160:384]
@@ -133,6 +134,18 @@ def test_colour_is_denoised_jointly(noise):
 def test_a_clean_photograph_is_left_nearly_alone(name):
     clean = getattr(data, name)()[:300, :300]
     assert np.mean((unspeck.denoise(clean) - clean.astype(float)) ** 2) < 255**2 / 10**4.2
+
+
+def test_doubting_more_pays_among_a_few_impulses_of_any_value(monkeypatch):
+    photographs = [getattr(data, name)()[:256, 128:384, 1] for name in ("astronaut", "chelsea", "coffee")]
+
+    def score():
+        noisy = (unspeck.add_noise(each, density=0.01, seed=0) for each in photographs)
+        return np.mean(list(map(psnr, photographs, map(unspeck.remove_impulses, noisy), strict=True)))
+
+    bold = score()
+    monkeypatch.setattr(Detection, "without_grain", lambda self: self)
+    assert bold > score() + 0.3
 
 
 @pytest.mark.parametrize("sigma", [10, 25, 50])

@@ -75,7 +75,7 @@ def _speck_rates(seen: NDArray) -> NDArray:
         for usual, odd in (seen[0], seen[ALL_LIGHT, ::-1])
     ]
     rates = [next((rate for rate in (own, *lone) if rate is not None), 0.0) for own in lone]
-    bounds = (np.sqrt(seen[:, ::-1]) + BY_CHANCE) ** 2 / (seen.sum(1, keepdims=True) + 1)
+    bounds = (np.sqrt(seen[:, ::-1] + 1) + BY_CHANCE) ** 2 / (seen.sum(1, keepdims=True) + 1)
     return np.minimum(rates, bounds.min(0, initial=MOST_SPECKS))
 
 

@@ -33,7 +33,8 @@ def expose(clean: Planes, grainy: bool, blobs: bool, rng: Generator) -> Exposure
         noisy = add_grain(clean, Noise(sigma=sigma, correlation=correlation), rng)
         compressed |= not correlation
     elif grainy:
-        grain = _smoothed(_demosaiced_grain(clean, sites, gamma, rng), rng)
+        raw = _demosaiced_grain(clean, sites, gamma, rng)
+        grain = _spared_at_edges(_smoothed(raw, rng), raw, clean, rng)
         grain = np.tensordot(LUMA, grain, 1)[None] if grey else grain
         sigma = log_uniform(rng, 2, 7) if rng.random() < 0.7 else log_uniform(rng, 5, 20)
         noisy = clean + grain * (sigma / (grain.std() + 1e-6))
@@ -83,6 +84,15 @@ def _smoothed(grain: Planes, rng: Generator) -> Planes:
     luma += (fine_share - 1) * (luma - ndimage.gaussian_filter(luma, log_uniform(rng, 1, 4), mode="wrap"))
     chroma = ndimage.gaussian_filter(chroma, (0, width, width), mode="wrap")
     return luma + chroma * (log_uniform(rng, 0.25, 1.3) * luma.std() / (chroma.std() + 1e-9))
+
+
+def _spared_at_edges(smoothed: Planes, raw: Planes, clean: Planes, rng: Generator) -> Planes:
+    """That noise reduction holds back where there is detail, so more grain is left there."""
+    if rng.random() < 0.4:
+        return smoothed
+    slope = ndimage.gaussian_gradient_magnitude(clean.mean(0), rng.uniform(0.8, 2))
+    spared = rng.uniform(0.2, 1) * slope / (slope + log_uniform(rng, 1, 8))
+    return smoothed + spared * (raw - smoothed)
 
 
 def _with_hot_sites(picture: Planes, sites: Planes, gamma: float, rng: Generator) -> Planes:
