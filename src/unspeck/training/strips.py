@@ -10,7 +10,7 @@ import numpy as np
 from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
 
 BAND = 8  # rows of the image; no stretch looks farther up or down than this
-STRIP_PIXELS = 40_000
+STRIP_PIXELS = 80_000
 FEWEST_BANDS = 8  # in a strip, which also computes one band on either side
 # The first and last module of each stretch, and how much larger its strips can be.
 STRETCHES = (
