@@ -24,7 +24,7 @@ Progress = Callable[[int, int], object]
 LARGEST_TILE = 800_000
 SMALLEST_TILE = 30_000
 PIXELS_IN_FLIGHT = 3_200_000  # bounds memory on machines with many cores
-SPARING_PIXELS_IN_FLIGHT = 800_000  # the networks take some hundred bytes for each
+SPARING_PIXELS_IN_FLIGHT = 1_600_000  # the networks take some hundred bytes for each
 HUGE_FRAME = 2**27  # in samples; it leaves the networks less room
 
 

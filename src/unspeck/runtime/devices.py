@@ -45,6 +45,8 @@ def open_session(content: bytes | str, device: str) -> Any:
     # Tiles run side by side instead: that scales better, and leaves no thread pool for a fork to break.
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would reserve each tile size's buffers a second time
+    _share_buffers()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     options.log_severity_level = _FATAL
     providers: list[Any] = [_CPU]
     if device != "cpu":
@@ -55,6 +57,16 @@ def open_session(content: bytes | str, device: str) -> Any:
         }
         providers.insert(0, (_CUDA, settings))
     return runtime().InferenceSession(content, options, providers=providers, enable_fallback=0)
+
+
+@cache
+def _share_buffers() -> None:
+    """Otherwise each network would keep a pool of its own, though they take turns."""
+    onnxruntime = runtime()
+    arena, memory = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(
+        onnxruntime.OrtMemoryInfo("Cpu", arena, 0, memory), onnxruntime.OrtArenaCfg({})
+    )
 
 
 @cache

@@ -93,7 +93,7 @@ class Networks:
 def _load(path: Path, device: str, version: tuple[int, int]) -> Network:
     loaded = _slot(path, device)
     if version not in loaded:
-        loaded.clear()  # a replaced file's session would keep its buffers, of hundreds of megabytes
+        loaded.clear()  # a replaced file's session is of no more use
         loaded[version] = open_network(path.read_bytes(), path, device)
     return loaded[version]
 
