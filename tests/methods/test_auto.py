@@ -136,16 +136,14 @@ def test_a_clean_photograph_is_left_nearly_alone(name):
     assert np.mean((unspeck.denoise(clean) - clean.astype(float)) ** 2) < 255**2 / 10**4.2
 
 
-def test_doubting_more_pays_among_a_few_impulses_of_any_value(monkeypatch):
-    photographs = [getattr(data, name)()[:256, 128:384, 1] for name in ("astronaut", "chelsea", "coffee")]
-
-    def score():
-        noisy = (unspeck.add_noise(each, density=0.01, seed=0) for each in photographs)
-        return np.mean(list(map(psnr, photographs, map(unspeck.remove_impulses, noisy), strict=True)))
-
-    bold = score()
+def test_more_is_doubted_among_dots_of_both_kinds_but_not_among_bright_ones(monkeypatch):
+    both = unspeck.add_noise(GREY, density=0.01, seed=0)
+    bright = np.maximum(both, GREY)
+    bold, among_bright = map(unspeck.detect_impulses, (both, bright))
     monkeypatch.setattr(Detection, "without_grain", lambda self: self)
-    assert bold > score() + 0.3
+    assert bold[both != GREY].sum() > unspeck.detect_impulses(both)[both != GREY].sum()
+    assert bold[both == GREY].mean() < 0.003
+    np.testing.assert_array_equal(among_bright, unspeck.detect_impulses(bright))
 
 
 @pytest.mark.parametrize("sigma", [10, 25, 50])
