@@ -96,6 +96,17 @@ def test_specks_leave_a_1_bit_page_and_punctuation_stays():
     assert (kept >= sizes / 2)[sizes >= 4].all()  # a smaller mark is what two specks side by side look like
 
 
+@pytest.mark.parametrize("inverted", [False, True])
+def test_specks_that_touch_print_or_one_another_go_too(inverted):
+    grey = Image.fromarray(page(24)).resize((840, 600), Image.Resampling.BICUBIC)
+    clean = (np.asarray(grey) > 128) ^ inverted
+    speckled = clean ^ (np.random.default_rng(0).random(clean.shape) < 0.03)
+    wrong = unspeck.denoise(speckled) != clean
+    blank = ndimage.minimum_filter(clean ^ inverted, 7)
+    assert wrong[blank].mean() < 3e-5
+    assert wrong[~blank].mean() < 0.0053
+
+
 def dithered(picture):
     return np.asarray(Image.fromarray(picture).convert("1"))
 

@@ -141,7 +141,7 @@ def test_a_restorer_learns_from_the_detector_that_each_crop_would_meet():
     detectors = {
         role: lambda image, logit=logit, **_: torch.full_like(image, logit) for role, logit in logits.items()
     }
-    doubts = with_doubt(batch, detectors).doubt.mean((1, 2, 3))
+    doubts = with_doubt(batch, detectors, torch.device("cpu")).doubt.mean((1, 2, 3))
     easy = batch.detector == DETECTORS.index("detector-light")
     assert 10 < easy.sum() < 50
     assert (doubts[easy] < 0.3).all()

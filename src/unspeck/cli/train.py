@@ -70,10 +70,10 @@ def train(
         return
     if method not in ("auto", "two-stage"):
         raise UnspeckError(f"--method must be auto, two-stage or sparse, not {method!r}.")
-    if not (find_spec("torch") and find_spec("onnx")):
-        raise UnspeckError("Training needs PyTorch and ONNX: install unspeck with its [train] extra.")
-    if method == "two-stage" and not find_spec("matplotlib"):
-        raise UnspeckError("The loss curves need Matplotlib: install unspeck with its [train] extra.")
+    if not all(map(find_spec, ("torch", "onnx", "matplotlib"))):
+        raise UnspeckError(
+            "Training needs PyTorch, ONNX and Matplotlib: install unspeck with its [train] extra."
+        )
     from unspeck.runtime.model_file import SHIPPED
     from unspeck.training.folder import read_pictures
     from unspeck.training.programme import tasks_named, train_networks

@@ -23,7 +23,7 @@ from unspeck.runtime.sessions import load_network
 
 ROLES = (
     *DETECTORS,
-    *("sieve", "meter", "camera-meter"),
+    *("sieve", "specks", "meter", "camera-meter"),
     *("grain-grey", "sensor-grey", "fill-grey", "star-grey", "dense-grey", "random-grey", "mixed-grey"),
     *("grain-colour", "mixed-colour", "fill-colour", "camera"),
 )
@@ -46,7 +46,7 @@ def check(options: Options) -> None:
 def prepare(survey: Survey, options: Options) -> Treatment | None:
     measured = measure(survey, options.networks)
     if isinstance(measured.detection, Specks):
-        return TwoToneTreatment(measured.detection)
+        return TwoToneTreatment(measured.detection, options.networks)
     grains = grain_to_remove(measured, survey, options)
     restorer = restorer_for(measured, grains, options)
     if not (measured.detection or grains or options.has_mask or isinstance(restorer, BlobRestorer)):

@@ -6,19 +6,30 @@ import numpy as np
 
 from unspeck.frames import Tile
 from unspeck.methods.contract import Repair
-from unspeck.methods.holes import NETWORK_REACH, bridge_holes
+from unspeck.methods.holes import bridge_holes
 from unspeck.noise.specks import Specks
+from unspeck.runtime.sessions import Network, Networks
 
 
 @dataclass(frozen=True)
 class TwoToneTreatment:
     specks: Specks
-
-    halo = 4 * NETWORK_REACH
-    alignment = 1
+    networks: Networks
 
     def apply(self, tile: Tile) -> Repair:
         looks_light = self.specks.is_light(bridge_holes(tile)[0])
-        light = self.specks.restored(looks_light)
+        found = self.specks.among(looks_light, self._finder)
         tones = np.array(self.specks.tones, np.float32)
-        return Repair(np.where(light, tones[1], tones[0]), light != looks_light, everywhere=False)
+        return Repair(np.where(looks_light ^ found, tones[1], tones[0]), found, everywhere=False)
+
+    @property
+    def halo(self) -> int:
+        return self._finder.card.receptive_field
+
+    @property
+    def alignment(self) -> int:
+        return self._finder.card.alignment
+
+    @property
+    def _finder(self) -> Network:
+        return self.networks.for_role("specks")

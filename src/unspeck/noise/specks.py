@@ -1,8 +1,8 @@
-"""Specks on a black-and-white frame, judged by the frame's own patterns.
+"""Specks on a black-and-white frame, judged by a network that knows print and by the frame's own patterns.
 
-This is the discrete universal denoiser of Weissman, Ordentlich, Seroussi, Verdú and Weinberger (2005). A
-pattern that specks alone would make about as often as it is seen is a speck; a full stop is far commoner.
-Areas crowded with dots are judged apart, since they may be a dithered picture.
+The patterns count as in the discrete universal denoiser of Weissman, Ordentlich, Seroussi, Verdú and
+Weinberger (2005): one that specks alone would make about as often as it is seen is a speck. Areas crowded
+with dots are judged apart, and by their patterns alone, since they may be a dithered picture.
 """
 
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from unspeck.frames import Flags, Survey
 from unspeck.noise.profile import Impulses, Spot
+from unspeck.runtime.sessions import Network
 
 REACH = 1
 RING = tuple(offset for offset in product((-1, 0, 1), repeat=2) if any(offset))
@@ -22,6 +23,8 @@ FEWEST_WITNESSES = 200
 FEWEST_PAIRS = 8  # that chance would make, before their absence means anything
 BY_CHANCE = 1.5  # three standard errors, in the square root of a count
 MOST_SPECKS = 0.4
+RAREST = 1e-6
+OWN_SAY = 0.3  # the weight of the frame's patterns, beside the network's 1
 AREA_SIDE, CORE_SIDE = 17, 5
 
 
@@ -30,15 +33,22 @@ class Specks:
     impulses: Impulses
     tones: tuple[float, float]
     usual_dots: float  # as a share of the pixels, in the frame's quiet parts
-    meant: Flags  # whether a pixel is really light, by [crowded, its ring's pattern, whether it looks light]
+    rates: NDArray  # there, the chances that a dark pixel looks light and a light one dark
+    logits: NDArray[np.float32]  # of a speck, by [crowded, its ring's pattern, whether it looks light]
 
     def is_light(self, planes: NDArray[np.float32]) -> Flags:
         return planes > np.mean(self.tones)
 
-    def restored(self, light: Flags) -> Flags:
+    def among(self, light: Flags, finder: Network) -> Flags:
+        """For (channels, rows, columns)."""
         patterns = _patterns(light)
         crowded = _crowded(_dots(light, patterns), self.usual_dots)
-        return self.meant[crowded.view(np.uint8), patterns, light.view(np.uint8)]
+        logits = self.logits[crowded.view(np.uint8), patterns, light.view(np.uint8)]
+        if self.rates.any():
+            told = np.tile(self.rates + RAREST, (len(light), 1))
+            learnt = finder.run(light=light[:, None], rates=told)[:, 0]
+            np.add(learnt, OWN_SAY * logits, out=logits, where=~crowded)
+        return logits > 0
 
 
 def measure_specks(survey: Survey) -> Specks:
@@ -51,18 +61,19 @@ def measure_specks(survey: Survey) -> Specks:
     usual_dots = float(np.quantile(dots.mean((2, 3))[~survey.unknown.all((2, 3))], 0.3))
     crowded, cases = _crowded(dots, usual_dots), 2 * patterns.astype(np.intp) + light
 
-    tables, densities = [], np.zeros(2)
+    rates, tables, densities = [], [], np.zeros(2)
     for is_crowded in (False, True):
         seen = np.bincount(cases[usable & (crowded == is_crowded)], minlength=2 << len(RING)).reshape(-1, 2)
         dithered = _dots_keep_apart(seen)
         spared = is_crowded if dithered is None else dithered
-        table, specks = _decisions(seen, *((0, 0) if spared else _speck_rates(seen)))
+        rates.append(np.zeros(2) if spared else _speck_rates(seen))
+        table, specks = _speck_logits(seen, *rates[-1])
         tables.append(table)
         densities += specks / max(np.count_nonzero(usable), 1)
     spots = tuple(
         Spot(tone, tone, each) for tone, each in zip((dark, bright), densities.tolist(), strict=True) if each
     )
-    return Specks(Impulses(spots), (dark, bright), usual_dots, np.stack(tables))
+    return Specks(Impulses(spots), (dark, bright), usual_dots, rates[0], np.stack(tables))
 
 
 def _speck_rates(seen: NDArray) -> NDArray:
@@ -89,15 +100,16 @@ def _dots_keep_apart(seen: NDArray) -> bool | None:
     return None if max(pairs, by_chance) < FEWEST_PAIRS else bool(pairs < 0.6 * by_chance)
 
 
-def _decisions(seen: NDArray, lightened: float, darkened: float) -> tuple[Flags, NDArray]:
-    """Whether a pixel is really light, for each of the cases `seen`; and the dark and light specks there."""
+def _speck_logits(seen: NDArray, lightened: float, darkened: float) -> tuple[NDArray[np.float32], NDArray]:
+    """For each of the cases `seen`; and how many dark and light specks are there."""
     channel = np.array([[1 - lightened, lightened], [darkened, 1 - darkened]])  # [meant, seen]
     # Rare patterns lean to what most of their ring is.
     light_share = np.bitwise_count(np.arange(len(seen))) / len(RING)
     counts = np.maximum(seen @ np.linalg.inv(channel), 0)
     meant = counts + 0.5 * np.stack([1 - light_share, light_share], 1) + 0.01
-    chances = meant[:, :, None] * channel
-    return chances[:, 1] > chances[:, 0], counts.sum(0)[::-1] * (darkened, lightened)
+    flipped, kept = meant[:, ::-1] * (darkened, lightened), meant * channel.diagonal()
+    with np.errstate(divide="ignore"):  # where there is no such speck
+        return np.log(flipped / kept, dtype=np.float32), counts.sum(0)[::-1] * (darkened, lightened)
 
 
 def _dots(light: Flags, patterns: NDArray[np.uint8]) -> Flags:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -13,9 +13,12 @@ from numpy.random import Generator
 from torch.utils.data import DataLoader, Dataset
 
 from unspeck.runtime.threads import available_cores
-from unspeck.training.camera_mix import CameraMix
-from unspeck.training.mix import Mix
 from unspeck.training.pictures import Pictures
+
+
+class NoiseMix(Protocol):
+    def draw(self, pictures: Pictures, channels: int, size: int, rng: Generator) -> Any:
+        """One noisy crop, as a named tuple of arrays."""
 
 
 class BatchSource(Dataset, ABC):
@@ -46,7 +49,7 @@ class BatchSource(Dataset, ABC):
 @dataclass(frozen=True)
 class Batches(BatchSource):
     pictures: Pictures
-    mix: Mix | CameraMix
+    mix: NoiseMix
     channels: int
     crop: int
     size: int

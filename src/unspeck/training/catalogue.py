@@ -5,6 +5,7 @@ from dataclasses import replace
 from unspeck.frames import PATCH
 from unspeck.training.camera_mix import CameraMix
 from unspeck.training.mix import GrainShares, ImpulseShares, Mix
+from unspeck.training.pages import PageMix
 from unspeck.training.restorer import LIGHT, Shape
 from unspeck.training.tasks import (
     CameraMetering,
@@ -13,6 +14,7 @@ from unspeck.training.tasks import (
     Metering,
     Restoration,
     Sifting,
+    SpeckFinding,
     Task,
 )
 
@@ -79,6 +81,16 @@ _IN_ORDER = (
             sensor_science=0.7,
         ),
         share=6,
+    ),
+    SpeckFinding(
+        role="specks",
+        mix=PageMix(cut=0.14, dotted=0.08, drawn=0.1),
+        share=3,
+        crop=64,
+        gpu_crop=64,
+        batch=16,
+        alignment=4,
+        receptive_field=24,
     ),
     Metering(
         role="meter",

@@ -48,7 +48,7 @@ class Pictures:
             )
         elif draw < graphics + science:
             family = scenes.SCIENCE if draw < science else scenes.GRAPHICS
-            pixels = _window(self._scene(family[rng.integers(len(family))], rng), size, rng)
+            pixels = self.scene(family[rng.integers(len(family))], size, rng)
         else:
             # Flat sky teaches little, so take the busier of two crops most of the time.
             photos = rng.integers(len(self._photographs), size=rng.choice([1, 2, 2]))
@@ -61,7 +61,10 @@ class Pictures:
         flipped = pixels[:, :: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
         return Crop(np.ascontiguousarray(flipped), scientific=draw < science)
 
-    def _scene(self, make: scenes.Scene, rng: Generator) -> Planes:
+    def scene(self, make: scenes.Scene, size: int, rng: Generator) -> Planes:
+        return _window(self._recent_scene(make, rng), size, rng)
+
+    def _recent_scene(self, make: scenes.Scene, rng: Generator) -> Planes:
         kept = self._scenes.setdefault(make, [])
         if len(kept) < SCENES_KEPT or rng.random() < SCENE_RENEWAL:
             kept.append(make(rng).astype(np.float32))

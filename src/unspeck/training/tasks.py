@@ -11,14 +11,17 @@ from torch import Tensor, nn
 
 from unspeck.frames import PATCH
 from unspeck.noise.detection import DETECTORS
+from unspeck.training.batches import NoiseMix, on_device
 from unspeck.training.camera_meter import CameraMeter
-from unspeck.training.camera_mix import CameraMix, CameraSample
+from unspeck.training.camera_mix import CameraSample
 from unspeck.training.detector import Detector
 from unspeck.training.filters import local_mean, median_of_nine
 from unspeck.training.meter import Meter
-from unspeck.training.mix import Mix, Sample
+from unspeck.training.mix import Sample
+from unspeck.training.pages import PageSample
 from unspeck.training.restorer import FULL, Restorer, Shape
 from unspeck.training.sieve import Sieve
+from unspeck.training.speck_finder import SpeckFinder
 
 RESTORER_REACH = 48  # what lies beyond counts for under 1e-4 of the range
 
@@ -26,7 +29,7 @@ RESTORER_REACH = 48  # what lies beyond counts for under 1e-4 of the range
 @dataclass(frozen=True, kw_only=True)
 class Task(ABC):
     role: str
-    mix: Mix | CameraMix
+    mix: NoiseMix
     share: float  # of the time, when all networks are trained
     channels: int = 1
     crop: int = 80
@@ -92,6 +95,18 @@ class Sifting(Detection):
         erased = (batch.clean - local_mean(batch.clean, 2)).abs() / sigma
         weight = torch.where(batch.bad > 0, (left / 5).clamp(max=3), 2 + (2 * erased).clamp(max=20))
         return F.binary_cross_entropy_with_logits(output, batch.bad, weight, reduction="none").mean((1, 2, 3))
+
+
+class SpeckFinding(Task):
+    def network(self) -> nn.Module:
+        return SpeckFinder()
+
+    def inputs(self, batch: PageSample) -> dict[str, Tensor]:
+        return {"light": batch.light, "rates": batch.rates}
+
+    def losses(self, output: Tensor, batch: PageSample) -> Tensor:
+        entropy = F.binary_cross_entropy_with_logits(output, batch.bad, reduction="none").mean((1, 2, 3))
+        return (entropy / batch.rates.mean(1) + 0.3).log()
 
 
 class Metering(Task):
@@ -198,12 +213,18 @@ def _detector_inputs(batch: Sample) -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def with_doubt(batch: Sample, detectors: Mapping[str, nn.Module]) -> Sample:
-    """Restorers learn from the detectors' own mistakes. A crop whose detector is not given keeps `bad`."""
-    doubt, spoilt = batch.bad.clone(), batch.bad.flatten(1).any(1)
+def with_doubt(drawn: Sample, detectors: Mapping[str, nn.Module], device: torch.device) -> Sample:
+    """Restorers learn from the detectors' own mistakes. A crop whose detector is not given keeps `bad`.
+
+    The crops are chosen before the batch goes to `device`, since reading from a GPU stalls it.
+    """
+    batch, spoilt = on_device(drawn, device), drawn.bad.flatten(1).amax(1) > 0
+    doubt = batch.bad.clone()
     for role, detector in detectors.items():
-        if (chosen := spoilt & (batch.detector == DETECTORS.index(role))).any():
-            some = Sample(*(field[chosen] for field in batch))
+        (chosen,) = torch.where(spoilt & (drawn.detector == DETECTORS.index(role)))
+        if len(chosen):
+            chosen = chosen.to(device, non_blocking=True)
+            some = Sample(*(field.index_select(0, chosen) for field in batch))
             with torch.backends.cudnn.flags(enabled=True, benchmark=False):  # or each size is timed anew
-                doubt[chosen] = detector(**_detector_inputs(some)).sigmoid()
+                doubt.index_copy_(0, chosen, detector(**_detector_inputs(some)).sigmoid())
     return batch._replace(doubt=doubt)

@@ -173,7 +173,7 @@ def _preparer(task: Task | Lesson, run: Run, device: torch.device) -> Callable[[
         return partial(on_device, device=device)
     roles = [role for role in DETECTORS if TASKS[role].channels == task.channels and run.weights_file(role)]
     detectors = {role: _starting_network(TASKS[role], run, device)[0] for role in roles}
-    return lambda batch: with_doubt(on_device(batch, device), detectors)
+    return partial(with_doubt, detectors=detectors, device=device)
 
 
 def _card(task: Task | Lesson, network: Any, recipe: dict[str, Any]) -> ModelCard:
