@@ -107,6 +107,17 @@ def test_specks_that_touch_print_or_one_another_go_too(inverted):
     assert wrong[~blank].mean() < 0.0053
 
 
+@pytest.mark.parametrize("density", [0.0005, 0.03])
+@pytest.mark.parametrize("colour", [False, True])
+def test_tiles_do_not_show_on_a_speckled_page(density, colour):
+    clean = np.tile(page(24, "1"), (2, 1))[:597, :413]
+    clean = np.dstack([clean] * 3) if colour else clean
+    speckled = clean ^ (np.random.default_rng(0).random(clean.shape) < density)
+    whole, tiled = (unspeck.denoise(speckled, threads=threads) for threads in (1, 6))
+    np.testing.assert_array_equal(whole, tiled)
+    assert np.sum(whole != clean) < 0.2 * np.sum(speckled != clean)
+
+
 def dithered(picture):
     return np.asarray(Image.fromarray(picture).convert("1"))
 

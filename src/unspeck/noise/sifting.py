@@ -13,7 +13,7 @@ from unspeck.noise.detection import Detection
 from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.rates import bright_share
 from unspeck.runtime.sessions import Networks
-from unspeck.runtime.windows import CELL, marked_cells, run_around
+from unspeck.runtime.windows import are_few, run_around
 
 CAUTION = 1.0  # taken from the logits, since defects are rarer in use than in training
 RIM_CAUTION = -1.4  # joined to a track or cluster
@@ -25,7 +25,6 @@ THIN_LINES = 5e-5  # as a share of the samples
 SHARP = 4.7  # in sigmas from the mean of four neighbours; a defect has a sample at least this sharp
 PICTURE_SHARP = 6.2  # among a photograph's own glints, no fainter one is taken for a defect
 KNEE = 3  # in sigmas
-FEW_CELLS = 0.08  # below this share of sharp cells, sifting around each costs less than sifting the frame
 
 
 @dataclass(frozen=True)
@@ -124,8 +123,7 @@ def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...])
         detection.impulses, detection.span, grains, detection.networks, sky, sharp_picture=sharp_picture
     )
     sharp = sifting.sharp(survey.values)
-    sharp_cells = len(marked_cells(_widened(sharp.reshape(1, -1, PATCH)))[0])
-    sifting = replace(sifting, mostly_smooth=sharp_cells * CELL**2 < FEW_CELLS * sharp.size)
+    sifting = replace(sifting, mostly_smooth=are_few(_widened(sharp.reshape(1, -1, PATCH))))
 
     rate, bright = 0.0, 0.5
     if (suspect := sharp.any((2, 3))).any():

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from unspeck.frames import Flags, Survey
 from unspeck.noise.profile import Impulses, Spot
 from unspeck.runtime.sessions import Network
+from unspeck.runtime.windows import are_few, run_around
 
 REACH = 1
 RING = tuple(offset for offset in product((-1, 0, 1), repeat=2) if any(offset))
@@ -24,6 +25,7 @@ FEWEST_PAIRS = 8  # that chance would make, before their absence means anything
 BY_CHANCE = 1.5  # three standard errors, in the square root of a count
 MOST_SPECKS = 0.4
 RAREST = 1e-6
+SUSPECT = -2.0  # a logit from the frame's patterns, below which the network seldom finds a speck
 OWN_SAY = 0.3  # the weight of the frame's patterns, beside the network's 1
 AREA_SIDE, CORE_SIDE = 17, 5
 
@@ -35,20 +37,28 @@ class Specks:
     usual_dots: float  # as a share of the pixels, in the frame's quiet parts
     rates: NDArray  # there, the chances that a dark pixel looks light and a light one dark
     logits: NDArray[np.float32]  # of a speck, by [crowded, its ring's pattern, whether it looks light]
+    few_suspects: bool
 
     def is_light(self, planes: NDArray[np.float32]) -> Flags:
         return planes > np.mean(self.tones)
 
     def among(self, light: Flags, finder: Network) -> Flags:
         """For (channels, rows, columns)."""
+
+        def find(light: Flags) -> NDArray[np.float32]:
+            planes = light.reshape(-1, 1, *light.shape[-2:])
+            told = np.tile(self.rates + RAREST, (len(planes), 1))
+            return finder.run(light=planes, rates=told).reshape(light.shape)
+
         patterns = _patterns(light)
         crowded = _crowded(_dots(light, patterns), self.usual_dots)
-        logits = self.logits[crowded.view(np.uint8), patterns, light.view(np.uint8)]
-        if self.rates.any():
-            told = np.tile(self.rates + RAREST, (len(light), 1))
-            learnt = finder.run(light=light[:, None], rates=told)[:, 0]
-            np.add(learnt, OWN_SAY * logits, out=logits, where=~crowded)
-        return logits > 0
+        own = self.logits[crowded.view(np.uint8), patterns, light.view(np.uint8)]
+        if self.few_suspects:
+            learnt = own.copy()
+            run_around(find, (own > SUSPECT) & ~crowded, learnt, light=light)
+        else:
+            learnt = find(light)
+        return np.where(crowded, own, learnt + OWN_SAY * own) > 0
 
 
 def measure_specks(survey: Survey) -> Specks:
@@ -73,7 +83,8 @@ def measure_specks(survey: Survey) -> Specks:
     spots = tuple(
         Spot(tone, tone, each) for tone, each in zip((dark, bright), densities.tolist(), strict=True) if each
     )
-    return Specks(Impulses(spots), (dark, bright), usual_dots, rates[0], np.stack(tables))
+    suspects = (tables[0].ravel()[cases] > SUSPECT) & usable & ~crowded
+    return Specks(Impulses(spots), (dark, bright), usual_dots, rates[0], np.stack(tables), are_few(suspects))
 
 
 def _speck_rates(seen: NDArray) -> NDArray:

@@ -8,9 +8,15 @@ from numpy.typing import NDArray
 
 CELL = 8
 WINDOWS_PER_RUN = 128
+FEW_CELLS = 0.08
 
 
-def marked_cells(marks: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def are_few(marks: NDArray[np.bool_]) -> bool:
+    """Whether running around the marks in these patches costs less than running over them all."""
+    return len(_marked_cells(marks.reshape(1, -1, marks.shape[-1]))[0]) * CELL**2 < FEW_CELLS * marks.size
+
+
+def _marked_cells(marks: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The row and column of each cell of (channels, rows, columns) that holds a mark."""
     columns = marks.shape[-1]
     marked = np.flatnonzero(marks.any(0))
@@ -24,7 +30,7 @@ def run_around(
 
     Each array is (channels, rows, columns), with sides that are multiples of CELL.
     """
-    down, across = marked_cells(marks)
+    down, across = _marked_cells(marks)
     if not down.size:
         return
     channels, rows, columns = result.shape

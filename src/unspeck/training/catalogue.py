@@ -89,7 +89,6 @@ _IN_ORDER = (
         crop=64,
         gpu_crop=64,
         batch=16,
-        alignment=4,
         receptive_field=24,
     ),
     Metering(
