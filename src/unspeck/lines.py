@@ -70,7 +70,7 @@ def _sunken(values: NDArray, inside: list[slice]) -> NDArray[np.bool_]:
     width = len(inside)
     far_left, left = values[:, : -width - 3], values[:, 1 : -width - 2]
     right, far_right = values[:, width + 2 : -1], values[:, width + 3 :]
-    columns: list[NDArray] = [values[:, each] for each in inside]  # inline, mypy takes minutes over it
+    columns: list[NDArray] = [values[:, each] for each in inside]  # inline, it stalls mypy
     depths = np.minimum(left, right) - np.maximum.reduce(columns)
     sunken = (depths > 0).mean(0) > NEARLY_ALL
     if not sunken.any():

@@ -24,7 +24,7 @@ FEWEST_WITNESSES = 200
 FEWEST_PAIRS = 8  # that chance would make, before their absence means anything
 BY_CHANCE = 1.5  # three standard errors, in the square root of a count
 MOST_SPECKS = 0.4
-RAREST = 1e-6
+RATE_FLOOR = 1e-6  # added to the rates that the network is told, since it takes their logarithms
 SUSPECT = -2.0  # a logit from the frame's patterns, below which the network seldom finds a speck
 OWN_SAY = 0.3  # the weight of the frame's patterns, beside the network's 1
 AREA_SIDE, CORE_SIDE = 17, 5
@@ -47,7 +47,7 @@ class Specks:
 
         def find(light: Flags) -> NDArray[np.float32]:
             planes = light.reshape(-1, 1, *light.shape[-2:])
-            told = np.tile(self.rates + RAREST, (len(planes), 1))
+            told = np.tile(self.rates + RATE_FLOOR, (len(planes), 1))
             return finder.run(light=planes, rates=told).reshape(light.shape)
 
         patterns = _patterns(light)

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from unspeck.noise.simulate import Planes
-from unspeck.noise.specks import RAREST
+from unspeck.noise.specks import RATE_FLOOR
 from unspeck.training.pictures import Pictures
 from unspeck.training.scenes import SIZE, log_uniform
 
@@ -54,7 +54,7 @@ class PageMix:
         if rng.random() < 0.3:
             rates[rng.integers(2)] *= rng.choice([0, rng.random()])
         bad = rng.random(light.shape) < rates[light.astype(int)]
-        measured = rates * rng.lognormal(0, 0.15, 2) + RAREST
+        measured = rates * rng.lognormal(0, 0.15, 2) + RATE_FLOOR
         fields = (light ^ bad)[None], bad[None], measured
         return PageSample(*(np.asarray(field, np.float32) for field in fields))
 
