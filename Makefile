@@ -2,13 +2,18 @@ PYTHON ?= python3
 DATA ?= ../shared/data
 BIN = .venv/bin
 
+# Modules are compiled once, when first used: most of PyTorch and SciPy never is.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL = $(BIN)/python -m pip install --quiet --no-compile
+
 .PHONY: demo test lint bench
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py demo
 
+# With a process on each core, threads that spin would only slow the others.
 test: .venv/installed-test
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
@@ -23,9 +28,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(INSTALL) --constraint constraints.txt --editable '.[$*]'
 	touch $@

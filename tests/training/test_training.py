@@ -63,6 +63,11 @@ def test_a_seed_repeats_a_run(tmp_path):
     assert not torch.equal(weights[0], weights[2])
 
 
+def test_training_leaves_the_callers_arithmetic_alone(tmp_path):
+    train_network(TASKS["meter"], run(tmp_path, steps=1))
+    assert (np.finfo(np.float32).tiny / 2).view(np.uint32) == 1 << 22
+
+
 def test_a_run_that_only_does_harm_leaves_the_shipped_weights(tmp_path):
     train_network(TASKS["grain-grey"], run(tmp_path, [SHIPPED], steps=2, rate=0.5))
     np.testing.assert_array_equal(unspeck.denoise(NOISY, model=tmp_path), unspeck.denoise(NOISY))

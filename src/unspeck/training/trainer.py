@@ -3,8 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -85,6 +85,17 @@ class Run:
         return next((path for path in paths if path.exists()), None)
 
 
+@contextmanager
+def _without_subnormals() -> Iterator[None]:
+    """They slow a CPU down. The switch changes all of the thread's arithmetic, so it must not stay on."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@_without_subnormals()
 def train_network(task: Task | Lesson, run: Run) -> float:
     """Returns the best validation score, which is that of the file left in the output folder."""
     started = time.monotonic()
@@ -92,7 +103,6 @@ def train_network(task: Task | Lesson, run: Run) -> float:
     torch.manual_seed(run.seed)
     torch.backends.cudnn.benchmark = True
     torch.backends.cuda.matmul.allow_tf32 = True
-    torch.set_flush_denormal(True)
     network, earlier_steps = _starting_network(task, run, device)
     averaged = network if run.cuts else copy.deepcopy(network)
     prepare = _preparer(task, run, device)
