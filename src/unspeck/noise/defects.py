@@ -23,7 +23,7 @@ def stuck_pixels(stack: NDArray) -> NDArray[np.bool_]:
     from scipy import ndimage
 
     intervals = len(stack) - 1
-    repeats = np.sum(stack[1:] == stack[:-1], 0, np.float32)
+    repeats = (stack[1:] == stack[:-1]).sum(0, np.float32)
     still = repeats == intervals
     # Clipping holds real pixels still too, such as the core of a saturated star.
     suspects = still & (stack[0] > np.fmin.reduce(stack, None)) & (stack[0] < np.fmax.reduce(stack, None))

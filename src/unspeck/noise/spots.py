@@ -241,8 +241,9 @@ def _is_all_noise(planes: _Planes, inside: Flags, candidates: list[Range]) -> bo
     rest = outside & ~np.any([_within(planes.values, each) for each in candidates], 0)
     if len(planes.levels) <= FEW_LEVELS or rest.sum() <= 0.1 * outside.sum():
         return not _is_picture(planes.values, outside)
-    scattered = np.ptp(np.quantile(planes.values[rest], [0.25, 0.75])) > 0.3 * np.ptp(planes.levels)
-    return bool(scattered) and not _is_picture(planes.values, rest)
+    lower, upper = np.quantile(planes.values[rest], [0.25, 0.75]).tolist()
+    scattered = upper - lower > 0.3 * float(planes.levels[-1] - planes.levels[0])
+    return scattered and not _is_picture(planes.values, rest)
 
 
 def _is_picture(values: NDArray, usable: Flags) -> bool:

@@ -50,5 +50,6 @@ def histogram_of(plane: Plane, impulse_values: Sequence[float]) -> Histogram:
     for band in plane.bands():
         known = band.known
         for total, values in zip(counts, (band.before, band.after), strict=True):
-            total += np.histogram(np.clip(values[known], edges[0], edges[-1], dtype=float), edges)[0]
+            within = values[known].astype(float).clip(edges[0], edges[-1])
+            total += np.histogram(within, edges)[0]
     return Histogram(edges, counts[0], counts[1], whole_numbers)

@@ -65,7 +65,8 @@ def _best_families(misfit: Floats) -> tuple[NDArray[np.intp], Floats]:
     """The few best for each window, and shares that fall to zero as a family drops out, so nothing jumps."""
     order = misfit.argsort(1)[:, : CHOICES + 1]
     ranked = np.take_along_axis(misfit, order, 1)
-    margins = np.maximum(np.minimum(ranked[:, -1:], ranked[:, :1] + BLEND) - ranked[:, :CHOICES], 0) + 1e-6
+    cut = np.minimum(ranked[:, -1:], ranked[:, :1] + BLEND)
+    margins = (cut - ranked[:, :CHOICES]).clip(0) + 1e-6
     return order[:, :CHOICES], margins / margins.sum(1, keepdims=True)
 
 

@@ -99,7 +99,8 @@ def _with_hot_sites(picture: Planes, sites: Planes, gamma: float, rng: Generator
     light = (picture / 255) ** gamma
     hot = rng.random(picture.shape[1:]) < log_uniform(rng, 4e-4, 0.01)
     heights = 1 if rng.random() < 0.5 else rng.lognormal(-1, 1, hot.shape)
-    added = _demosaiced(hot * np.minimum(heights, 1 - light), sites, rng)
+    unclipped = np.minimum(heights, 1 - light)
+    added = _demosaiced(hot * unclipped, sites, rng)
     return (255 * np.clip(light + added, 0, 1) ** (1 / gamma)).astype(np.float32)
 
 

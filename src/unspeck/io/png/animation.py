@@ -51,7 +51,8 @@ def composed(header: Header, frames: Sequence[Frame], decode: Callable[[Frame], 
     for frame in frames:
         patch = decode(frame)
         if patch.shape[-1] in (1, 3):
-            patch = np.dstack([patch, np.full_like(patch[..., 0], full_scale(patch.dtype))])
+            opaque = np.full(patch.shape[:2], full_scale(patch.dtype), patch.dtype)
+            patch = np.dstack([patch, opaque])
         if canvas is None:
             canvas = np.zeros((header.height, header.width, patch.shape[-1]), patch.dtype)
         region = np.s_[frame.top : frame.top + frame.height, frame.left : frame.left + frame.width]
