@@ -15,6 +15,7 @@ Window = tuple[slice, slice]
 
 PATCH = 32
 PATCHES = 144
+FEWEST_SHADES = 8  # steps in a range that unevenly spaced levels must cover, to be shades
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,16 @@ class Survey:
 
     @cached_property
     def graded(self) -> bool:
-        """Whether neighbouring values are shades of each other, unlike a flat field and its dots."""
-        levels = len(self.histogram[0])
-        return levels > 3 or (levels == 3 and bool(np.isclose(self.step * self.units.span, 1)))
+        """Whether neighbouring values are shades of each other, unlike a drawing's tones and its dots."""
+        gaps = np.diff(self.histogram[0]) / self.step
+        if len(gaps) < 3:
+            return len(gaps) == 2 and self._steps_by_one
+        evenly_spaced = np.count_nonzero(np.abs(gaps - 1) < 0.02) >= 3
+        return bool(self._steps_by_one or evenly_spaced or gaps.sum() > FEWEST_SHADES)
+
+    @property
+    def _steps_by_one(self) -> bool:
+        return bool(np.isclose(self.step * self.units.span, 1))
 
     @cached_property
     def limits(self) -> tuple[float, float]:

@@ -10,6 +10,7 @@ BAND = 12
 SHORTEST = 32
 WIDEST_STUCK = 3
 NEARLY_ALL = 0.92
+DITHER_PERIOD = 4  # an ordered dither has constant lines too, between lines that repeat so
 DEPTH = 5  # in typical steps between neighbours
 SHEERNESS = 0.15  # optics blur a real line, so its flanks are darkened by more than this share of its depth
 
@@ -51,7 +52,8 @@ def _dead_columns(samples: NDArray) -> tuple[int, ...]:
     values[np.isinf(values)] = np.nan
     repeats = (values[1:] == values[:-1]).mean(0)
     # Beside a dead column the sensor still shows grain. Beside a ruled line, the page is as flat as the line.
-    live = (repeats < 0.5) & ~np.isnan(values).any(0)
+    patterned = (values[DITHER_PERIOD:] == values[:-DITHER_PERIOD]).mean(0) > 0.6
+    live = (repeats < 0.5) & ~patterned & ~np.isnan(values).any(0)
     if not live.any():
         return ()
     dead = np.zeros(len(live), bool)

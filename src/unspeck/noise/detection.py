@@ -146,7 +146,7 @@ def _repeated_values(suspects: NDArray, others: NDArray, samples: int, step: flo
     return tuple(
         Spot(level - margin, level + margin, count / samples)
         for level, count in zip(levels.tolist(), counts.tolist(), strict=True)
-        if count >= max(3, 0.2 * len(suspects)) and np.mean(others == level) < 0.5  # or it is the page's own
+        if count >= max(3, 0.2 * len(suspects)) and np.mean(others == level) < 0.05  # or it is the picture's
     )
 
 

@@ -23,6 +23,7 @@ WIDEST = 48
 DENSE_TWIN = 0.1
 TWIN_RATIO = 1.4
 COMMON = 0.03  # as a share of the samples
+SPARED = 0.25  # the share of the witnesses, beyond chance, in patches without any such dot
 FAR = np.float32(1e30)  # arithmetic with it is faster than assignment through a mask
 FEW_LEVELS = 16  # in such a frame only the very next values are alike
 
@@ -185,11 +186,21 @@ def _density(
     witnesses = _witnesses(nearest, usable, _inner(inside))
     if (found := np.count_nonzero(witnesses & _inner(inside))) < FEWEST_STRAYS:
         return 0.0
+    if not planes.graded and _keep_to_some_patches(witnesses, _inner(inside)):
+        return 0.0
     rivals = _inner(gaps).take(np.flatnonzero(witnesses))
     density = float(found / len(rivals))
     if twin:
         return density if twin / TWIN_RATIO < density < twin * TWIN_RATIO else 0.0
     return density if density > _explained(planes, candidate, rivals) else 0.0
+
+
+def _keep_to_some_patches(witnesses: Flags, inside: Flags) -> bool:
+    """A drawing's own dots lie in its busy parts, while impulses fall on the plain ones too."""
+    patches = (np.flatnonzero(witnesses) + PATCH + 1) // PATCH**2
+    chances, found = np.bincount(patches), np.bincount(patches, inside[witnesses])
+    spared_by_chance = np.exp(-chances * found.sum() / chances.sum())
+    return bool(np.average((found == 0) - spared_by_chance, weights=chances) > SPARED)
 
 
 def _density_beside_every_sample(planes: _Planes, inside: Flags) -> float:
