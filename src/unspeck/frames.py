@@ -15,6 +15,7 @@ Window = tuple[slice, slice]
 
 PATCH = 32
 PATCHES = 144
+LEAST_BIAS = 8  # in steps
 FEWEST_SHADES = 8  # steps in a range that unevenly spaced levels must cover, to be shades
 
 
@@ -58,15 +59,19 @@ class Survey:
     @cached_property
     def graded(self) -> bool:
         """Whether neighbouring values are shades of each other, unlike a drawing's tones and its dots."""
-        gaps = np.diff(self.histogram[0]) / self.step
+        if len(levels := self.histogram[0]) > FEWEST_SHADES + 1:
+            return True
+        gaps = np.diff(levels) / self.step
+        even_gaps = np.count_nonzero(np.abs(gaps - 1) < 0.05)
         if len(gaps) < 3:
-            return len(gaps) == 2 and self._steps_by_one
-        evenly_spaced = np.count_nonzero(np.abs(gaps - 1) < 0.02) >= 3
-        return bool(self._steps_by_one or evenly_spaced or gaps.sum() > FEWEST_SHADES)
+            return len(gaps) == 2 and self.holds_counts
+        return bool(self.holds_counts or even_gaps >= 3 or gaps.sum() > FEWEST_SHADES)
 
     @property
-    def _steps_by_one(self) -> bool:
-        return bool(np.isclose(self.step * self.units.span, 1))
+    def holds_counts(self) -> bool:
+        """Whether a step is one count, or a scaled one: those sit on a bias, while tones start near black."""
+        bias = self.histogram[0][0] + self.units.origin / self.units.span
+        return bool(np.isclose(self.step * self.units.span, 1) or bias > LEAST_BIAS * self.step)
 
     @cached_property
     def limits(self) -> tuple[float, float]:
@@ -135,6 +140,12 @@ def one_in(group: int, count: int) -> Flags:
     """Chosen with no period for a scene to match."""
     numbers, places = np.divmod(np.arange(count), group)
     return places == np.bitwise_count(numbers) % group
+
+
+def centres_and_rings(patches: NDArray) -> tuple[NDArray, NDArray]:
+    """The inner samples, and their eight neighbours along a new first axis."""
+    shifted = [patches[..., top:, left:][..., : PATCH - 2, : PATCH - 2] for top, left in np.ndindex(3, 3)]
+    return shifted.pop(4), np.stack(shifted)
 
 
 def _not_finite(pixels: NDArray) -> Flags:

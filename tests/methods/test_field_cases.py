@@ -149,11 +149,30 @@ def test_a_picture_dithered_to_a_few_greys_is_unchanged(name, dither, levels):
     np.testing.assert_array_equal(unspeck.denoise(picture), picture)
 
 
-@pytest.mark.parametrize("tones", [(50, 200), (64, 128), (200, 30)])
-@pytest.mark.parametrize("density", [0.002, 0.05, 0.3])
-def test_both_salt_and_pepper_leave_a_drawing_of_two_greys(tones, density):
+@pytest.mark.parametrize(("name", "levels"), [("coins", 3), ("camera", 3), ("text", 4), ("brick", 8)])
+def test_a_posterised_picture_is_unchanged(name, levels):
+    step = 255 / (levels - 1)
+    picture = (np.rint(getattr(data, name)() / step) * step).astype(np.uint8)
+    np.testing.assert_array_equal(unspeck.denoise(picture), picture)
+
+
+def disc(outside, inside):
     rows, columns = np.ogrid[:256, :256]
-    clean = np.where(np.hypot(rows - 100, columns - 120) > 60, *tones).astype(np.uint8)
+    return np.where(np.hypot(rows - 100, columns - 120) > 60, outside, inside).astype(np.uint8)
+
+
+@pytest.mark.parametrize("tones", [(0, 255), (255, 0)])
+@pytest.mark.parametrize("density", [0.05, 0.15])
+def test_impulses_that_show_on_only_one_tone_go(tones, density):
+    clean = disc(*tones)
+    noisy = unspeck.add_noise(clean, density=density, values=tones[:1], seed=0)
+    assert np.sum(unspeck.denoise(noisy) != clean) < 0.15 * np.sum(noisy != clean)
+
+
+@pytest.mark.parametrize("tones", [(50, 200), (64, 128), (200, 30), (128, 128)])
+@pytest.mark.parametrize("density", [0.002, 0.05, 0.3])
+def test_both_salt_and_pepper_leave_a_drawing_of_one_or_two_greys(tones, density):
+    clean = disc(*tones)
     noisy = unspeck.add_noise(clean, density=density, values=(0, 255), seed=0)
     wrong = np.abs(unspeck.denoise(noisy) - clean.astype(int)) > 20
     assert wrong.sum() < 0.03 * np.sum(noisy != clean)

@@ -1,15 +1,12 @@
-"""Frames whose real content looks like noise: graphics, dithers, finished photographs and bias frames."""
+"""Frames whose real content looks like noise: graphics, finished photographs and bias frames."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from unspeck.frames import PATCH, Survey
+from unspeck.frames import Flags, Survey, centres_and_rings
 
 QUIET_SIDE = 9
-MOST_DITHER_LEVELS = 8  # with more, a dither's dots are too faint to pass for impulses
-FEWEST_DOTTED_PATCHES = 8
-LEFT_BY_POOLING = 0.65  # of a dither's energy, at most; all of white noise's is left
 
 
 def is_clean_graphic(survey: Survey) -> bool:
@@ -36,35 +33,18 @@ def is_clean_graphic(survey: Survey) -> bool:
     rows, columns = nearby.shape[1:]
     dots = (nearby == 3) & here[:, :rows, :columns] & right[:, :rows, :columns] & below[:, :rows, :columns]
     quiet = np.count_nonzero(nearby == 0)
-    return bool(quiet > 0.05 * nearby.size and dots.sum() <= 2e-5 * quiet)
-
-
-def is_clean_dither(survey: Survey) -> bool:
-    """Whether a few levels are mixed so evenly that their dots cancel in small blocks, and none strays."""
-    levels = survey.histogram[0]
-    if not 2 < len(levels) <= MOST_DITHER_LEVELS:
+    if quiet <= 0.05 * nearby.size or dots.sum() > 2e-5 * quiet:
         return False
-    ranks = np.searchsorted(levels, survey.values[~survey.unknown.any((2, 3))])
-    dotted = ranks[np.count_nonzero(np.diff(ranks), (1, 2)) > 2 * PATCH]
-    dotted = dotted[_mixed_energy(dotted, 1) > 0]
-    if len(dotted) < FEWEST_DOTTED_PATCHES:
-        return False
-    left = np.stack([_mixed_energy(dotted, side) for side in (2, 4)]) / _mixed_energy(dotted, 1)
-    # The picture's edges add to what is left, so the plainer patches decide.
-    return bool(np.quantile(left, 0.3, 1).min() < LEFT_BY_POOLING) and _share_of_strays(ranks) < 1e-4
+    # Salt does not show on white, nor pepper on black, so those areas can be quiet beside dense noise.
+    return bool(_strewn_with_dots(values[detailed]).sum() <= 0.25 * detailed.sum())
 
 
-def _mixed_energy(patches: NDArray, side: int) -> NDArray:
-    """Of the second differences between blocks, which slopes do not reach."""
-    blocks = patches.reshape(-1, PATCH // side, side, PATCH // side, side).sum((2, 4)) / side
-    return np.square(np.diff(np.diff(blocks, axis=1), axis=2)).mean((1, 2))
-
-
-def _share_of_strays(ranks: NDArray) -> float:
-    """The samples that lie two levels or more beyond all their neighbours."""
-    windows = sliding_window_view(ranks, (3, 3), (1, 2)).reshape(-1, 9)
-    centres, rings = windows[:, 4], np.delete(windows, 4, 1)
-    return float(np.mean((centres > rings.max(1) + 1) | (centres < rings.min(1) - 1)))
+def _strewn_with_dots(patches: NDArray) -> Flags:
+    """Lone dots in rows and columns next to each other, unlike those of text, a dotted line or a grid."""
+    centres, rings = centres_and_rings(patches)
+    dots = ((rings == rings[0]).all(0) & (centres != rings[0])).any(1)
+    rows, columns = dots.any(2), dots.any(1)
+    return np.minimum(*(np.count_nonzero(each[:, 1:] & each[:, :-1], 1) for each in (rows, columns))) >= 3
 
 
 def is_finished_photograph(survey: Survey) -> bool:
@@ -76,8 +56,7 @@ def is_flat_but_for_rounding(survey: Survey) -> bool:
     """Whether nearly all samples lie on three neighbouring levels, as in a quiet sensor's bias frame."""
     levels, counts = survey.histogram
     near = np.abs(levels) < 1.5 * survey.step
-    drawn = len(levels) > 3 and not survey.graded
-    return not drawn and bool(np.count_nonzero(near) == 3 and counts[near].sum() > 0.99 * counts.sum())
+    return survey.graded and bool(np.count_nonzero(near) == 3 and counts[near].sum() > 0.99 * counts.sum())
 
 
 def is_eight_bit(survey: Survey) -> bool:

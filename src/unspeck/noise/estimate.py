@@ -9,7 +9,6 @@ from unspeck.frames import Survey
 from unspeck.noise.camera import CameraNoise, measure_camera
 from unspeck.noise.clipping import is_clipped_grain
 from unspeck.noise.content import (
-    is_clean_dither,
     is_clean_graphic,
     is_eight_bit,
     is_finished_photograph,
@@ -20,6 +19,7 @@ from unspeck.noise.grain import measure_grain
 from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.sifting import Sifting, sifting_for
 from unspeck.noise.specks import Specks, measure_specks
+from unspeck.noise.tones import is_clean_in_few_tones
 from unspeck.runtime.sessions import Networks
 
 SMEARED = 0.3  # a correlation between neighbours
@@ -37,7 +37,9 @@ BRIEF_LOOK = 6  # a stride through the patches, where the noise is explained alr
 class Measurement:
     """In the survey's normalised units."""
 
-    detection: Detection | Sifting | Specks | None  # None in a noise-free graphic or dither, and among blobs
+    detection: (
+        Detection | Sifting | Specks | None
+    )  # None in a noise-free graphic or few-toned picture, and among blobs
     grains: tuple[Grain, ...]  # one for each channel
     sigma: float = 0.0  # over all channels, at their mean levels
     noise_share: float = 0.0  # of sigma; the rest may be the picture's own texture
@@ -56,7 +58,7 @@ class Measurement:
 
 def measure(survey: Survey, networks: Networks) -> Measurement:
     no_grain, levels = (Grain(),) * survey.values.shape[1], len(survey.histogram[0])
-    if levels > 1 and (is_clean_graphic(survey) or is_clean_dither(survey)):
+    if levels > 1 and (is_clean_graphic(survey) or is_clean_in_few_tones(survey)):
         return Measurement(None, no_grain)
     if levels == 2:
         return Measurement(measure_specks(survey), no_grain)
