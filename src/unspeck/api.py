@@ -161,6 +161,7 @@ def estimate_noise(
     stack, _ = _stacked(wrapping_of(image), channel_axis, bayer, mask)
     whole_numbers = stack.pixels.dtype.kind != "f"
     surveys = sampled_surveys(stack)
+    surveys = [each.without_equal_channels() for each in surveys]
     return combine([report_frame(each, measure(each, options.networks), whole_numbers) for each in surveys])
 
 

@@ -42,8 +42,17 @@ class Survey:
         """One patch from each `group`, unless the frame is small."""
         if len(self.values) < 0.75 * PATCHES:
             return self
-        chosen = one_in(group, len(self.values))
+        return self.part(one_in(group, len(self.values)))
+
+    def part(self, chosen: Flags) -> Survey:
         return replace(self, values=self.values[chosen], unknown=self.unknown[chosen])
+
+    def without_equal_channels(self) -> Survey:
+        """One channel, if this is a grey picture that is stored as colour."""
+        values, unknown = self.values[:, :1], self.unknown[:, :1]
+        if self.values.shape[1] == 1 or (self.values != values).any() or (self.unknown != unknown).any():
+            return self
+        return replace(self, values=values.copy(), unknown=unknown.copy())
 
     @cached_property
     def histogram(self) -> tuple[NDArray[np.float32], NDArray[np.intp]]:

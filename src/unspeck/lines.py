@@ -26,12 +26,14 @@ class DeadLines:
     @classmethod
     def of(cls, pixels: NDArray) -> DeadLines:
         """Of a (channels, rows, columns) frame. A colour image is past the sensor: its lines were drawn."""
-        channels, rows, columns = pixels.shape
-        if channels > 1 or min(rows, columns) < SHORTEST:
+        rows, columns = pixels.shape[1:]
+        if min(rows, columns) < SHORTEST:
             return cls()
-        upright = np.concatenate([pixels[0, band] for band in _bands(rows)])
+        upright = np.concatenate([pixels[:, band] for band in _bands(rows)], 1)
+        if (upright[1:] != upright[0]).any():
+            return cls()
         turned = np.concatenate([pixels[0, :, band].T for band in _bands(columns)])
-        return cls(_dead_columns(turned), _dead_columns(upright))
+        return cls(_dead_columns(turned), _dead_columns(upright[0]))
 
     def marks(self, corner: tuple[int, int], shape: tuple[int, ...]) -> NDArray[np.bool_]:
         """The dead pixels of the part of the frame that starts at `corner`."""

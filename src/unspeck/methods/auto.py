@@ -11,6 +11,7 @@ from unspeck.methods.contract import Repair, Treatment
 from unspeck.methods.holes import bridge_holes
 from unspeck.methods.photons import PHOTON_REACH, keep_totals
 from unspeck.methods.restorers import BlobRestorer, Restorer, restorer_for
+from unspeck.methods.through_grey import ThroughGrey
 from unspeck.methods.two_tone import TwoToneTreatment
 from unspeck.noise.detection import DETECTORS, Detection
 from unspeck.noise.estimate import Measurement, measure
@@ -44,6 +45,9 @@ def check(options: Options) -> None:
 
 
 def prepare(survey: Survey, options: Options) -> Treatment | None:
+    if (grey := survey.without_equal_channels()) is not survey:
+        treatment = prepare(grey, options)
+        return treatment and ThroughGrey(treatment)
     measured = measure(survey, options.networks)
     if isinstance(measured.detection, Specks):
         return TwoToneTreatment(measured.detection, options.networks)

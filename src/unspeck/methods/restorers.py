@@ -70,6 +70,22 @@ class GrainRestorer(Restorer):
 
 
 @dataclass(frozen=True)
+class ColourlessGrainRestorer(GrainRestorer):
+    """Removes the one grain of three channels from their mean, and leaves their differences."""
+
+    filler: Filler
+
+    @property
+    def reach(self) -> int:
+        return super().reach + self.filler.reach
+
+    def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
+        filled = np.where(impulses, self.filler.restore(image, doubt, impulses), image)
+        grey = filled.mean(0, keepdims=True)
+        return filled + (super().restore(grey, doubt.min(0, keepdims=True), impulses) - grey)
+
+
+@dataclass(frozen=True)
 class CameraRestorer(GrainRestorer):
     noise: CameraNoise
 
@@ -117,12 +133,15 @@ def restorer_for(measured: Measurement, grains: tuple[Grain, ...] | None, option
         return BlobRestorer("camera", networks, told, camera)
     if camera and grains:
         return CameraRestorer("camera", networks, grains, camera)
+    few = not options.has_mask and impulses.density * channels < FEW_IMPULSES
+    if grains and measured.colourless:
+        filler = Filler("fill-colour", networks, few, None)
+        return ColourlessGrainRestorer("grain-grey", networks, grains[1:2], filler)
     if grains:
         role = (
             _colour_grain_role(impulses, grains) if channels == 3 else _grey_grain_role(measured, grains[0])
         )
         return GrainRestorer(role, networks, grains)
-    few = not options.has_mask and impulses.density * channels < FEW_IMPULSES
     detection = measured.detection
     starry = detection if isinstance(detection, Sifting) and not detection.sharp_picture else None
     role = "fill-colour" if channels == 3 else "star-grey" if starry else _grey_filler_role(impulses)

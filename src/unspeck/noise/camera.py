@@ -1,11 +1,11 @@
 """Finds noise that has been through demosaicing or JPEG, which the white-grain meter takes for texture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import PATCH, Survey
+from unspeck.frames import PATCH, Flags, Planes, Survey
 from unspeck.noise.profile import Impulses
 from unspeck.runtime.sessions import Networks
 
@@ -15,6 +15,7 @@ SIGMAS, PLAIN = (3.0, 5.0), (1.0, 2.6)
 PLAIN_BLOB = 4.8  # a logit that clean photographs do not reach
 LIKELY_BLOB = -1.0  # once the frame is known to have some
 FEWEST_BLOBS = 2
+SHEER = 0.15  # demosaicing gives a hot pixel's neighbours a quarter of its height or more
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,29 @@ class CameraNoise:
     level: float  # the size of one 8-bit level
 
 
-def measure_camera(survey: Survey, networks: Networks, stride: int = 1) -> CameraNoise | None:
-    """From one patch in `stride`."""
+def measure_camera(survey: Survey, sharp: Impulses, networks: Networks, stride: int) -> CameraNoise | None:
+    """From one patch in `stride`. Clusters at the values that `sharp` favours are not blobs."""
+    noise = _measured(survey, networks, stride)
+    if not (noise and noise.blobs.density and sharp.spots):
+        return noise
+    bridged = _without_sheer_spots(survey.values, sharp.spot_map(survey.values) > 0)
+    rest = _measured(replace(survey, values=bridged), networks, stride)
+    return noise if rest and rest.blobs.density else rest
+
+
+def _without_sheer_spots(patches: Planes, spots: Flags) -> Planes:
+    """They stay if the samples beside them follow them, as around a blob's saturated core."""
+    from scipy import ndimage
+
+    near = ndimage.binary_dilation(spots, axes=(2, 3))
+    far = (~near).astype(np.float32)
+    total, weight = (ndimage.gaussian_filter(each, 1.5, axes=(2, 3)) for each in (patches * far, far))
+    around = np.divide(total, weight, patches.copy(), where=weight > 0)
+    height, rim_height = (np.median(np.abs(patches - around)[each]) for each in (spots, near & ~spots))
+    return np.where(spots, around, patches) if rim_height < SHEER * height else patches
+
+
+def _measured(survey: Survey, networks: Networks, stride: int) -> CameraNoise | None:
     level = max(survey.step, 1 / 255)
     patches = survey.values[::stride][survey.unknown[::stride].mean((1, 2, 3)) < 0.1]
     patches = patches[np.ptp(patches, (2, 3)).any(1)]  # borders and blown highlights say nothing

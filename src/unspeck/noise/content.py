@@ -4,9 +4,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from unspeck.frames import Flags, Survey, centres_and_rings
+from unspeck.frames import PATCH, Flags, Survey, centres_and_rings
 
 QUIET_SIDE = 9
+FLAT_SIDE = 8
+FAINTEST_DOT = 0.1  # of the frame's range
 
 
 def is_clean_graphic(survey: Survey) -> bool:
@@ -35,14 +37,29 @@ def is_clean_graphic(survey: Survey) -> bool:
     quiet = np.count_nonzero(nearby == 0)
     if quiet <= 0.05 * nearby.size or dots.sum() > 2e-5 * quiet:
         return False
-    # Salt does not show on white, nor pepper on black, so those areas can be quiet beside dense noise.
+    # Padding is quiet beside any noise, and so is white beside salt and black beside pepper.
     return bool(_strewn_with_dots(values[detailed]).sum() <= 0.25 * detailed.sum())
+
+
+def without_padding(survey: Survey) -> Survey:
+    """Flat areas count against impulses, but for borders that were added after plenty of them."""
+    flat = has_flat_block(survey.values).all(1)
+    if not 0.05 < flat.mean() < 0.9 or _strewn_with_dots(survey.values[~flat]).mean() < 0.7:
+        return survey
+    return survey.part(~flat)
+
+
+def has_flat_block(patches: NDArray) -> Flags:
+    """For each of (..., PATCH, PATCH). It must be large, since grain of under a count leaves small ones."""
+    blocks = patches.reshape(*patches.shape[:-2], PATCH // FLAT_SIDE, FLAT_SIDE, -1, FLAT_SIDE)
+    return (blocks == blocks[..., :1, :, :1]).all(-3).all(-1).any((-2, -1))
 
 
 def _strewn_with_dots(patches: NDArray) -> Flags:
     """Lone dots in rows and columns next to each other, unlike those of text, a dotted line or a grid."""
     centres, rings = centres_and_rings(patches)
-    dots = ((rings == rings[0]).all(0) & (centres != rings[0])).any(1)
+    low, high = rings.min(0), rings.max(0)
+    dots = (np.maximum(centres - high, low - centres) > np.maximum(2 * (high - low), FAINTEST_DOT)).any(1)
     rows, columns = dots.any(2), dots.any(1)
     return np.minimum(*(np.count_nonzero(each[:, 1:] & each[:, :-1], 1) for each in (rows, columns))) >= 3
 

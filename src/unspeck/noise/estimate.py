@@ -13,9 +13,10 @@ from unspeck.noise.content import (
     is_eight_bit,
     is_finished_photograph,
     is_flat_but_for_rounding,
+    without_padding,
 )
 from unspeck.noise.detection import MANY, Detection, count_impulses, density_at_a_glance, untold_detector
-from unspeck.noise.grain import measure_grain
+from unspeck.noise.grain import is_colourless, measure_grain
 from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.sifting import Sifting, sifting_for
 from unspeck.noise.specks import Specks, measure_specks
@@ -44,6 +45,7 @@ class Measurement:
     sigma: float = 0.0  # over all channels, at their mean levels
     noise_share: float = 0.0  # of sigma; the rest may be the picture's own texture
     camera: CameraNoise | None = None  # where the noise has been through demosaicing or JPEG
+    colourless: bool = False  # whether three channels share one grain
 
     @property
     def correlation(self) -> float:
@@ -62,6 +64,7 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
         return Measurement(None, no_grain)
     if levels == 2:
         return Measurement(measure_specks(survey), no_grain)
+    survey = without_padding(survey)
     untold = untold_detector(survey, networks)
     if levels < 2:
         return Measurement(count_impulses(untold, survey)[0], no_grain)
@@ -72,14 +75,15 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
         detection, measured = _impulses_and_grain(replace(untold, impulses=Impulses(counted=False)), survey)
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
-        measured = replace(measured, detection=sifting_for(survey, detection, measured.grains))
+        sifting = sifting_for(survey, detection, measured.grains)
+        measured = replace(measured, detection=sifting, colourless=is_colourless(survey, measured.sigma))
     elif is_flat_but_for_rounding(survey):  # the detector takes its many small dots for a picture's
         rounding = (Grain(survey.step**2 / 12),) * len(no_grain)
         measured = replace(measured, detection=sifting_for(survey, detection, rounding))
     elif not white:
         measured = replace(measured, detection=detection.without_grain())
     if _may_be_from_camera(survey, detection.impulses) and (
-        camera := measure_camera(survey, networks, BRIEF_LOOK if white else 1)
+        camera := measure_camera(survey, detection.impulses, networks, BRIEF_LOOK if white else 1)
     ):
         return _with_camera(measured, camera, survey, white)
     return measured

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import PATCH, Flags, Survey, one_in
+from unspeck.frames import Flags, Survey, one_in
+from unspeck.noise.content import has_flat_block
 from unspeck.noise.profile import Grain
 from unspeck.runtime.sessions import Network, Networks
 
@@ -14,8 +15,9 @@ ENOUGH_SURE = 50  # after so many such readings, the other half of the patches w
 LEAST_ERROR = 0.02  # the same, however sure the meter is
 LARGEST_LEAK = 0.15  # as a power of the doubt
 LEAK_BY_CHANCE = 1.5  # in standard errors
-FLAT_SIDE = 8
 LEAST_CORRELATION = 0.06
+MEDIAN_COLOUR_STEP = 0.6745 * 8**0.5  # in sigmas: that of a sum of eight independent samples
+COLOURLESS = 0.3  # as a share of it
 
 
 def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks) -> tuple[Grain, ...]:
@@ -25,6 +27,18 @@ def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks
     readings = _read(networks.for_role("meter"), patches=survey.values, doubt=doubt, clipped=clipped)
     channels = zip(*(each.swapaxes(0, 1) for each in (survey.values, doubt, clipped, readings)), strict=True)
     return tuple(_grain_of_channel(survey.limits, *each) for each in channels)
+
+
+def is_colourless(survey: Survey, sigma: float) -> bool:
+    """Whether the channels share their white grain, as in a tinted print."""
+    if survey.values.shape[1] == 1:
+        return False
+    red, green, blue = np.diff(np.diff(survey.thinned(4).values, axis=2), axis=3).swapaxes(0, 1)
+    grainy = (red != 0) & (green != 0) & (blue != 0)
+    if not grainy.any():
+        return False
+    colour = np.median(np.abs(np.stack([red - green, blue - green])[:, grainy]), 1).max()
+    return bool(colour < COLOURLESS * MEDIAN_COLOUR_STEP * sigma)
 
 
 def _read(meter: Network, **inputs: NDArray) -> NDArray[np.float32]:
@@ -58,10 +72,8 @@ def _without_flat_areas(usable: Flags, patches: NDArray, readings: NDArray) -> F
 
     In a clean picture the rest is texture, which the meter reads with much less confidence.
     """
-    # The areas must be large, since grain of under one count leaves small ones too.
-    blocks = patches.reshape(len(patches), PATCH // FLAT_SIDE, FLAT_SIDE, -1, FLAT_SIDE)
     edges = np.stack([patches[:, 0], patches[:, -1], patches[..., 0], patches[..., -1]], 1)
-    flat = (blocks == blocks[:, :, :1, :, :1]).all(2).all(3).any((1, 2)) | (np.ptp(edges, 2) == 0).any(1)
+    flat = has_flat_block(patches) | (np.ptp(edges, 2) == 0).any(1)
     sigmas, errors = readings[usable & ~flat, :2].T
     return usable & ~flat if np.count_nonzero(errors < SURE * sigmas) > max(len(sigmas) / 4, 1) else usable
 

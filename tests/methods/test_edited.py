@@ -1,0 +1,59 @@
+"""Pictures that were converted, tinted, padded or enlarged after they met their noise."""
+
+import numpy as np
+import pytest
+from skimage import data
+from skimage.metrics import peak_signal_noise_ratio as psnr
+
+import unspeck
+
+GREY = data.camera()[64:288, 160:384]
+COLOUR = data.astronaut()[32:224, 128:320]
+
+
+def as_colour(grey):
+    return np.dstack([grey] * 3)
+
+
+@pytest.mark.parametrize("noise", [{"sigma": 20}, {"density": 0.1}, {"sigma": 5, "hot": 0.002}])
+@pytest.mark.parametrize("function", [unspeck.denoise, unspeck.remove_impulses, unspeck.detect_impulses])
+def test_grey_that_is_stored_as_colour_gets_the_result_of_grey(noise, function):
+    noisy = unspeck.add_noise(GREY, seed=0, **noise)
+    noisy[:, 100] = 0
+    stored, expected = function(as_colour(noisy)), as_colour(function(noisy))
+    assert np.mean(stored != expected) < 0.002
+
+
+def test_a_coloured_label_that_the_survey_misses_keeps_its_colour():
+    noisy = as_colour(unspeck.add_noise(np.tile(GREY, (3, 3)), sigma=20, seed=0))
+    noisy[36:54, 100:200] = (200, 40, 40)
+    result = unspeck.denoise(noisy)
+    np.testing.assert_allclose(result[40:50, 104:196].mean((0, 1)), (200, 40, 40), atol=2)
+    assert np.ptp(result[60:], 2).max() == 0
+
+
+def test_a_mask_on_one_of_three_equal_channels_changes_only_that_sample():
+    noisy, mask = as_colour(np.tile(GREY, (3, 3))), np.zeros((672, 672, 3), bool)
+    noisy[45, 45, 1], mask[45, 45, 1] = 255, True
+    result = unspeck.remove_impulses(noisy, mask=mask)
+    np.testing.assert_array_equal((result != noisy)[:100, :100], mask[:100, :100])
+    assert abs(int(result[45, 45, 1]) - GREY[45, 45]) < 15
+
+
+def test_grain_that_the_channels_share_goes_as_well_as_from_grey():
+    grain = np.random.default_rng(0).normal(0, 20, COLOUR.shape[:2])[..., None]
+    noisy = np.clip(np.rint(COLOUR + grain), 0, 255).astype(np.uint8)
+    assert psnr(COLOUR, unspeck.denoise(noisy)) > 30.5
+
+
+@pytest.mark.parametrize("noise", [{"density": 0.1}, {"density": 0.1, "values": (0, 255)}])
+def test_wide_padding_does_not_hide_impulses(noise):
+    clean = data.moon()[128:256, 128:384]
+    result = unspeck.denoise(np.pad(unspeck.add_noise(clean, seed=0, **noise), ((80, 80), (0, 0))))
+    assert psnr(clean[2:-2], result[82:-82]) > 40
+    assert result[:76].max() == 0
+
+
+def test_sharp_clusters_of_impulses_are_not_taken_for_a_cameras_blobs():
+    clusters = (np.random.default_rng(0).random((96, 96)) < 0.02).repeat(2, 0).repeat(2, 1)
+    assert psnr(COLOUR, unspeck.denoise(np.where(clusters[..., None], np.uint8(255), COLOUR))) > 35
