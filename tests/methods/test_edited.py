@@ -57,3 +57,10 @@ def test_wide_padding_does_not_hide_impulses(noise):
 def test_sharp_clusters_of_impulses_are_not_taken_for_a_cameras_blobs():
     clusters = (np.random.default_rng(0).random((96, 96)) < 0.02).repeat(2, 0).repeat(2, 1)
     assert psnr(COLOUR, unspeck.denoise(np.where(clusters[..., None], np.uint8(255), COLOUR))) > 35
+
+
+@pytest.mark.parametrize("margin", [30, 60, 90])
+def test_a_white_mount_does_not_make_a_grainy_picture_a_clean_graphic(margin):
+    clean = data.camera()[::2, ::2]
+    result = unspeck.denoise(np.pad(unspeck.add_noise(clean, sigma=15, seed=0), margin, constant_values=255))
+    assert psnr(clean, result[margin:-margin, margin:-margin]) > 30
