@@ -1,4 +1,4 @@
-"""Pictures that were converted, tinted, padded or enlarged after they met their noise."""
+"""Pictures that were converted, tinted, padded, inverted or resampled after they met their noise."""
 
 import numpy as np
 import pytest
@@ -64,3 +64,20 @@ def test_a_white_mount_does_not_make_a_grainy_picture_a_clean_graphic(margin):
     clean = data.camera()[::2, ::2]
     result = unspeck.denoise(np.pad(unspeck.add_noise(clean, sigma=15, seed=0), margin, constant_values=255))
     assert psnr(clean, result[margin:-margin, margin:-margin]) > 30
+
+
+def test_a_negative_of_shot_noise_is_cleaned_as_well_as_its_positive():
+    clean = GREY.astype(np.float32)
+    noisy = unspeck.add_noise(clean, gain=4, sigma=3, seed=0)
+    report = unspeck.estimate_noise(255 - noisy)
+    assert report.gain == pytest.approx(-4, rel=0.25)
+    assert "stronger in the dark" in str(report)
+    positive, negative = unspeck.denoise(noisy), 255 - unspeck.denoise(255 - noisy)
+    assert psnr(clean, negative, data_range=255) > psnr(clean, positive, data_range=255) - 0.15
+
+
+def test_grain_goes_from_shadows_that_a_tone_curve_lifted():
+    def lifted(picture):
+        return np.rint(255 * np.sqrt(picture / 255)).astype(np.uint8)
+
+    assert psnr(lifted(GREY), unspeck.denoise(lifted(unspeck.add_noise(GREY, sigma=8, seed=0)))) > 32

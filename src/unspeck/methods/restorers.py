@@ -1,6 +1,7 @@
 """The default method's last stage. Only one restorer meets a frame, so specialists cost no time."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -65,7 +66,13 @@ class GrainRestorer(Restorer):
     grains: tuple[Grain, ...]
 
     def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
-        grain = np.stack([each.vector() for each in self.grains])
+        # The networks know only grain that grows with the level.
+        if any(each.gain < 0 for each in self.grains):
+            return -self._run(-image, doubt, [each.inverted() for each in self.grains])
+        return self._run(image, doubt, self.grains)
+
+    def _run(self, image: Planes, doubt: Planes, grains: Sequence[Grain]) -> Planes:
+        grain = np.stack([each.vector() for each in grains])
         return self.network.run(image=image[None], doubt=doubt[None], grain=grain[None])[0]
 
 
@@ -92,7 +99,7 @@ class CameraRestorer(GrainRestorer):
     def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
         """The network takes three channels, sure impulses, and no correlation."""
         shape = (1, 3, *image.shape[1:])
-        grain = [replace(each, correlation=0).vector() for each in self.grains]
+        grain = [replace(each.without_fall(0), correlation=0).vector() for each in self.grains]
         restored = self.network.run(
             image=np.broadcast_to(image, shape),
             doubt=np.broadcast_to(impulses, shape),

@@ -19,16 +19,17 @@ def is_clean_graphic(survey: Survey) -> bool:
     values = survey.values
     steps = (values[..., 1:, 1:] != values[..., 1:, :-1]) | (values[..., 1:, 1:] != values[..., :-1, 1:])
     steps = steps.any(1)
-    detailed = steps.any((1, 2))
+    middle = slice(QUIET_SIDE - 1, 1 - QUIET_SIDE)  # a thinner strip of a grainy picture would look drawn
+    detailed = steps[:, middle, middle].any((1, 2))
     mixed = detailed & (steps.mean((1, 2)) < 0.7)
     if mixed.sum() < 0.35 * detailed.sum():
         return False
+    nearby = steps.view(np.uint8)
+    for axis in (1, 2):
+        nearby = sliding_window_view(nearby, QUIET_SIDE, axis).sum(-1, dtype=np.uint8)
     # Where a grainy picture meets a flat border, the detail is solid and not drawn in strokes.
-    beyond = QUIET_SIDE - 3  # a patch may hold only a strip of that picture
-    densest = _in_windows(np.pad(steps, [(0, 0), (beyond, beyond), (beyond, beyond)], "edge")).max((1, 2))
-    if np.count_nonzero(mixed & (densest < QUIET_SIDE**2 - 2)) < 0.35 * detailed.sum():
+    if np.count_nonzero(mixed & (nearby.max((1, 2)) < QUIET_SIDE**2 - 2)) < 0.35 * detailed.sum():
         return False
-    nearby = _in_windows(steps)
     # A lone dot makes three steps, all within the 2×2 block at the centre of a quiet window.
     reach = QUIET_SIDE // 2
     here, right, below = (steps[:, reach + r :, reach + c :] for r, c in ((0, 0), (0, 1), (1, 0)))
@@ -39,13 +40,6 @@ def is_clean_graphic(survey: Survey) -> bool:
         return False
     # Padding is quiet beside any noise, and so is white beside salt and black beside pepper.
     return bool(_strewn_with_dots(values[detailed]).sum() <= 0.25 * detailed.sum())
-
-
-def _in_windows(flags: Flags) -> NDArray[np.uint8]:
-    counts = flags.view(np.uint8)
-    for axis in (1, 2):
-        counts = sliding_window_view(counts, QUIET_SIDE, axis).sum(-1, dtype=np.uint8)
-    return counts
 
 
 def without_padding(survey: Survey) -> Survey:

@@ -9,7 +9,16 @@ from unspeck.noise.profile import Grain
 from unspeck.runtime.sessions import Network, Networks
 
 SHOT_SHARES = np.concatenate([np.linspace(0, 0.9, 10), 1 - np.geomspace(0.06, 1e-3, 8)])
+# Each is the share of the largest variance that follows the level, the share of the range over which it
+# does not yet, and whether it grows towards the dark. A tone curve makes such a knee.
+LAWS = np.array(
+    [(share, 0, False) for share in SHOT_SHARES]
+    + [(share, 0, True) for share in SHOT_SHARES[2:]]
+    + [(share, knee, True) for share in SHOT_SHARES[6:13] for knee in (0.3, 0.55)]
+)
 SHOT_EVIDENCE = 0.8  # a law that follows the level must cut the misfit to this share
+FALL_EVIDENCE = 0.7  # the same, for one that grows towards the dark, which is rarer
+KNEE_EVIDENCE = 0.85  # and a knee must cut it further
 SURE = 0.07  # a reading's likely error, as a share of it
 ENOUGH_SURE = 50  # after so many such readings, the other half of the patches would add little
 LEAST_ERROR = 0.02  # the same, however sure the meter is
@@ -26,7 +35,9 @@ def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks
     clipped = (survey.values >= high).astype(np.float32) - (survey.values <= low)
     readings = _read(networks.for_role("meter"), patches=survey.values, doubt=doubt, clipped=clipped)
     channels = zip(*(each.swapaxes(0, 1) for each in (survey.values, doubt, clipped, readings)), strict=True)
-    return tuple(_grain_of_channel(survey.limits, *each) for each in channels)
+    grains = tuple(_grain_of_channel(survey.limits, *each) for each in channels)
+    # The channels are restored together, so they can be inverted only together.
+    return tuple(each.without_fall(0) for each in grains) if any(each.gain > 0 for each in grains) else grains
 
 
 def is_colourless(survey: Survey, sigma: float) -> bool:
@@ -83,18 +94,21 @@ def _fit(levels: NDArray, readings: NDArray, low: float, high: float) -> Grain:
     darkest, reach = float(levels.min()), max(float(np.ptp(levels)), 1e-9)
     brightness = (levels - darkest) / reach
     sigmas = _without_texture(np.maximum(sigmas, 1e-12), errors, brightness)
-    shapes = np.sqrt(1 - SHOT_SHARES[:, None] * (1 - brightness))
-    scales, misfits, weights = _fit_scales(sigmas, errors, shapes)
-    best = int(misfits.argmin())
-    if len(levels) < 12 or misfits[best] > SHOT_EVIDENCE * misfits[0]:
-        best = 0
-    scale = scales[best]
+    shares, knees, falls = LAWS.T
+    loudness = np.where(falls[:, None], 1 - brightness, brightness)
+    growth = np.maximum(loudness - knees[:, None], 0) / (1 - knees[:, None])
+    scales, misfits, weights = _fit_scales(sigmas, errors, np.sqrt(1 - shares[:, None] * (1 - growth)))
+    misfits /= np.where(falls, FALL_EVIDENCE, SHOT_EVIDENCE) ** (shares > 0) * KNEE_EVIDENCE ** (knees > 0)
+    best = int(misfits.argmin()) if len(levels) >= 12 else 0
     correlation = float(np.clip(np.average(correlations, weights=weights[best]), 0, 0.95))
     correlation *= correlation > LEAST_CORRELATION
-    variance, gain = scale**2 * (1 - SHOT_SHARES[best]), scale**2 * SHOT_SHARES[best] / reach
-    if gain:  # single pixels are darker than the darkest patch, so carry the law on below it
-        darkest, variance = darkest - 0.75 * variance / gain, 0.25 * variance
-    return Grain(float(variance), float(gain), darkest, correlation, low, high)
+    (share, knee, fall), loudest = LAWS[best], scales[best] ** 2
+    variance, gain, origin = loudest * (1 - share), loudest * share / (reach * (1 - knee)), darkest
+    if fall:
+        gain, origin = -gain, darkest + reach * (1 - knee)
+    if gain and not knee:  # single pixels lie beyond the quietest patch, so carry the law on past it
+        origin, variance = origin - 0.75 * variance / gain, 0.25 * variance
+    return Grain(float(variance), float(gain), float(origin), correlation, low, high)
 
 
 def _without_texture(sigmas: NDArray, errors: NDArray, brightness: NDArray) -> NDArray:

@@ -1,6 +1,6 @@
 """What is known of a frame's noise, and the form in which the networks are told it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,10 @@ _NO_LIMIT = 1e30
 
 @dataclass(frozen=True)
 class Grain:
-    """One channel's grain: its variance is `variance + gain * (level - origin)` above `origin`."""
+    """One channel's grain: its variance is `variance + max(gain * (level - origin), 0)`.
+
+    A negative gain is grain that grows towards the dark, as in a negative or after a tone curve.
+    """
 
     variance: float = 0.0
     gain: float = 0.0
@@ -24,12 +27,20 @@ class Grain:
     high: float = np.inf
 
     def sigma_at(self, level: float) -> float:
-        return float(np.sqrt(self.variance + self.gain * max(level - self.origin, 0)))
+        return float(np.sqrt(self.variance + max(self.gain * (level - self.origin), 0)))
 
     def scaled(self, factor: float) -> Grain:
         """The same grain with its sigma multiplied."""
         variance, gain = self.variance * factor**2, self.gain * factor**2
         return Grain(variance, gain, self.origin, self.correlation, self.low, self.high)
+
+    def inverted(self) -> Grain:
+        """That of the picture multiplied by -1."""
+        return Grain(self.variance, -self.gain, -self.origin, self.correlation, -self.high, -self.low)
+
+    def without_fall(self, level: float) -> Grain:
+        """For what knows only grain that grows with the level: any other is taken as it is at `level`."""
+        return replace(self, variance=self.sigma_at(level) ** 2, gain=0.0) if self.gain < 0 else self
 
     def vector(self) -> NDArray[np.float32]:
         limits = np.clip([self.low, self.high], -_NO_LIMIT, _NO_LIMIT)

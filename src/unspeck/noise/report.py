@@ -23,7 +23,7 @@ class NoiseReport:
     sigma: float
     """The standard deviation of the grain, at the image's mean level."""
     gain: float
-    """How fast the grain's variance grows with the level (units per photon), or 0 if it does not."""
+    """How fast the grain's variance grows with the level (units per photon); negative if it falls."""
     read_noise: float
     """The standard deviation of the grain at level zero."""
     correlation: float
@@ -87,6 +87,8 @@ class NoiseReport:
         if self.follows_signal:
             words += f" at its mean level, growing with the signal (gain {amount(self.gain)}"
             words += f", read noise {amount(self.read_noise)})" if self.read_noise else ")"
+        elif self.gain:
+            words += " at its mean level, stronger in the dark parts"
         else:
             words += ", the same at every level"
         if self.correlation >= _SMEARED:
