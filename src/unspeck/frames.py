@@ -34,6 +34,7 @@ class Survey:
 
     values: NDArray[np.float32]  # zero where unknown
     unknown: Flags
+    centres: NDArray  # (patches, 2), in the frame
     units: Units
     pixel_count: int  # of the whole frame
     dead_lines: DeadLines  # their samples are among the unknown
@@ -45,7 +46,9 @@ class Survey:
         return self.part(one_in(group, len(self.values)))
 
     def part(self, chosen: Flags) -> Survey:
-        return replace(self, values=self.values[chosen], unknown=self.unknown[chosen])
+        return replace(
+            self, values=self.values[chosen], unknown=self.unknown[chosen], centres=self.centres[chosen]
+        )
 
     def without_equal_channels(self) -> Survey:
         """One channel, if this is a grey picture that is stored as colour."""
@@ -127,7 +130,8 @@ class Frame:
         padding = [(0, 0), (0, 0), *((0, PATCH - size) for size in pixels.shape[2:])]
         pixel_count = self.pixels.shape[1] * self.pixels.shape[2]
         values, unknown = np.pad(values, padding, "reflect"), np.pad(unknown, padding, "reflect")
-        return Survey(values, unknown, units, pixel_count, dead_lines)
+        centres = np.array([(rows.start, columns.start) for rows, columns in windows]) + (PATCH - 1) / 2
+        return Survey(values, unknown, centres, units, pixel_count, dead_lines)
 
     def tile(self, window: Window, units: Units) -> Tile:
         pixels = np.asarray(self.pixels[:, *window])

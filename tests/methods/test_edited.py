@@ -81,3 +81,25 @@ def test_grain_goes_from_shadows_that_a_tone_curve_lifted():
         return np.rint(255 * np.sqrt(picture / 255)).astype(np.uint8)
 
     assert psnr(lifted(GREY), unspeck.denoise(lifted(unspeck.add_noise(GREY, sigma=8, seed=0)))) > 32
+
+
+def flat_fielded(clean):
+    """Its grain is three times as strong in the corners as in the middle."""
+    rows, columns = np.ogrid[-1 : 1 : len(clean) * 1j, -1 : 1 : clean.shape[1] * 1j]
+    grain = np.random.default_rng(0).normal(0, 6, clean.shape) * (1 + rows**2 + columns**2)
+    return (clean + grain).astype(np.float32)
+
+
+def test_grain_goes_from_the_corners_after_a_flat_field():
+    clean = data.cell()[100:420, 100:420]
+    noisy = flat_fielded(clean)
+    errors = unspeck.denoise(noisy) - clean
+    assert errors[:48, :48].std() < 3
+    assert not unspeck.detect_impulses(noisy).any()
+
+
+def test_tiles_do_not_show_in_uneven_grain():
+    noisy = flat_fielded(data.cell()[100:420, 100:420])
+    np.testing.assert_allclose(
+        unspeck.denoise(noisy, threads=3), unspeck.denoise(noisy, threads=1), atol=0.03
+    )

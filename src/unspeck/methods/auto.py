@@ -18,6 +18,7 @@ from unspeck.noise.estimate import Measurement, measure
 from unspeck.noise.profile import Grain
 from unspeck.noise.sifting import Sifting
 from unspeck.noise.specks import Specks
+from unspeck.noise.unevenness import Unevenness
 from unspeck.options import Options
 from unspeck.runtime.model_file import file_for
 from unspeck.runtime.sessions import load_network
@@ -63,6 +64,8 @@ def prepare(survey: Survey, options: Options) -> Treatment | None:
         removes_grain=bool(grains),
         largest_change=_largest_change(measured, options),
         counts_photons=bool(grains) and survey.photon_ceiling > -np.inf,
+        sigma=measured.sigma,
+        unevenness=measured.unevenness if grains and options.sigma is None else None,
         options=options,
     )
 
@@ -95,6 +98,8 @@ class AutoTreatment:
     removes_grain: bool
     largest_change: float | None  # where the grain may be the picture's own
     counts_photons: bool
+    sigma: float
+    unevenness: Unevenness | None
     options: Options
 
     def apply(self, tile: Tile) -> Repair:
@@ -103,7 +108,11 @@ class AutoTreatment:
         only_the_map = self.options.goal == "detect_impulses" and self.options.polarity == "both"
         if only_the_map and not isinstance(self.restorer, BlobRestorer):
             return Repair(image, impulses, everywhere=False)
-        restored = self.restorer.restore(image, doubt, impulses)
+        if self.unevenness:  # the networks take one law, so the picture is scaled until its grain is even
+            scale = self.unevenness.sigma_map(tile.corner, image.shape) / np.float32(self.sigma)
+            restored = self.restorer.restore(image / scale, doubt, impulses) * scale
+        else:
+            restored = self.restorer.restore(image, doubt, impulses)
         np.clip(restored, np.minimum(image, self.limits[0]), np.maximum(image, self.limits[1]), out=restored)
         if isinstance(self.restorer, BlobRestorer):
             impulses = impulses | self.restorer.blobs(np.where(impulses, restored, image), restored)

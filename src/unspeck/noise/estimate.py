@@ -21,6 +21,7 @@ from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.sifting import Sifting, sifting_for
 from unspeck.noise.specks import Specks, measure_specks
 from unspeck.noise.tones import is_clean_in_few_tones
+from unspeck.noise.unevenness import Unevenness
 from unspeck.runtime.sessions import Networks
 
 SMEARED = 0.3  # a correlation between neighbours
@@ -46,10 +47,18 @@ class Measurement:
     noise_share: float = 0.0  # of sigma; the rest may be the picture's own texture
     camera: CameraNoise | None = None  # where the noise has been through demosaicing or JPEG
     colourless: bool = False  # whether three channels share one grain
+    unevenness: Unevenness | None = None  # where `grains` are only the means over the frame
 
     @property
     def correlation(self) -> float:
         return float(np.mean([grain.correlation for grain in self.grains]))
+
+    @property
+    def loudest_grains(self) -> tuple[Grain, ...]:
+        if not self.unevenness:
+            return self.grains
+        factor = float(np.quantile(self.unevenness.sigmas, 0.95)) / self.sigma
+        return tuple(grain.scaled(factor) for grain in self.grains)
 
     @property
     def impulses(self) -> Impulses:
@@ -75,7 +84,7 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
         detection, measured = _impulses_and_grain(replace(untold, impulses=Impulses(counted=False)), survey)
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
-        sifting = sifting_for(survey, detection, measured.grains)
+        sifting = sifting_for(survey, detection, measured.loudest_grains)
         measured = replace(measured, detection=sifting, colourless=is_colourless(survey, measured.sigma))
     elif is_flat_but_for_rounding(survey):  # the detector takes its many small dots for a picture's
         rounding = (Grain(survey.step**2 / 12),) * len(no_grain)
@@ -120,11 +129,16 @@ def _with_impulses(untold: Detection, survey: Survey, many: bool) -> tuple[Detec
 
 
 def _with_grain(detection: Detection, survey: Survey, doubt: NDArray[np.float32]) -> Measurement:
-    grains, trusted = measure_grain(survey, doubt, detection.networks), doubt < 0.5
+    (grains, unevenness), trusted = measure_grain(survey, doubt, detection.networks), doubt < 0.5
     means = (survey.values * trusted).sum((0, 2, 3)) / np.maximum(trusted.sum((0, 2, 3)), 1)
     variances = [each.sigma_at(mean) ** 2 for each, mean in zip(grains, means, strict=True)]
     measured = Measurement(detection, grains, float(np.sqrt(np.mean(variances))))
-    return replace(measured, noise_share=_share_that_is_noise(survey, measured))
+    measured = replace(measured, noise_share=_share_that_is_noise(survey, measured))
+    # Only plain grain in the quietest parts shows that the loud ones are not sand or gravel.
+    if unevenness and _is_plainly_white(replace(measured, sigma=float(unevenness.sigmas.min())), survey):
+        even = tuple(Grain(variance, correlation=measured.correlation) for variance in variances)
+        return replace(measured, grains=even, unevenness=unevenness)
+    return measured
 
 
 def _is_plainly_white(measured: Measurement, survey: Survey) -> bool:

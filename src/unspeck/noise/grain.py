@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from unspeck.frames import Flags, Survey, one_in
 from unspeck.noise.content import has_flat_block
 from unspeck.noise.profile import Grain
+from unspeck.noise.unevenness import Unevenness, measure_unevenness
 from unspeck.runtime.sessions import Network, Networks
 
 SHOT_SHARES = np.concatenate([np.linspace(0, 0.9, 10), 1 - np.geomspace(0.06, 1e-3, 8)])
@@ -29,15 +30,32 @@ MEDIAN_COLOUR_STEP = 0.6745 * 8**0.5  # in sigmas: that of a sum of eight indepe
 COLOURLESS = 0.3  # as a share of it
 
 
-def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks) -> tuple[Grain, ...]:
-    """One for each channel, in normalised units."""
+def measure_grain(
+    survey: Survey, doubt: NDArray[np.float32], networks: Networks
+) -> tuple[tuple[Grain, ...], Unevenness | None]:
+    """A law for each channel, in normalised units; and a map, if the place explains the grain better."""
     low, high = survey.limits
     clipped = (survey.values >= high).astype(np.float32) - (survey.values <= low)
     readings = _read(networks.for_role("meter"), patches=survey.values, doubt=doubt, clipped=clipped)
-    channels = zip(*(each.swapaxes(0, 1) for each in (survey.values, doubt, clipped, readings)), strict=True)
-    grains = tuple(_grain_of_channel(survey.limits, *each) for each in channels)
-    # The channels are restored together, so they can be inverted only together.
-    return tuple(each.without_fall(0) for each in grains) if any(each.gain > 0 for each in grains) else grains
+    trusted = doubt < 0.5
+    counts = trusted.sum((2, 3))
+    levels = (survey.values * trusted).sum((2, 3)) / np.maximum(counts, 1)
+    usable = (counts >= 24) & (readings[..., 3] > 1e-7) & (np.abs(clipped).mean((2, 3)) < 0.97)
+    grains = []
+    for channel, used in enumerate(usable.T):
+        used[:] = _without_flat_areas(used, survey.values[:, channel], readings[:, channel])
+        grains.append(
+            _fit(levels[used, channel], readings[used, channel], low, high) if used.any() else Grain()
+        )
+    if any(each.gain > 0 for each in grains):  # the channels are inverted together or not at all
+        grains = [each.without_fall(0) for each in grains]
+
+    used = usable.all(1)
+    by_law = np.mean(
+        [[*map(each.sigma_at, own)] for each, own in zip(grains, levels[used].T, strict=True)], 0
+    )
+    sigmas, errors = readings[used, :, :2].mean(1).T
+    return tuple(grains), measure_unevenness(survey.centres[used], sigmas, errors, by_law)
 
 
 def is_colourless(survey: Survey, sigma: float) -> bool:
@@ -65,17 +83,6 @@ def _read(meter: Network, **inputs: NDArray) -> NDArray[np.float32]:
             )
         wanted = ~first[:, None] & ((readings[..., 1] < SURE * readings[..., 0]).sum(0) < ENOUGH_SURE)
     return readings
-
-
-def _grain_of_channel(
-    limits: tuple[float, float], patches: NDArray, doubts: NDArray, clipped: NDArray, readings: NDArray
-) -> Grain:
-    trusted = doubts < 0.5
-    counts = trusted.sum((1, 2))
-    levels = (patches * trusted).sum((1, 2)) / np.maximum(counts, 1)
-    usable = (counts >= 24) & (readings[:, 3] > 1e-7) & (np.abs(clipped).mean((1, 2)) < 0.97)
-    usable = _without_flat_areas(usable, patches, readings)
-    return _fit(levels[usable], readings[usable], *limits) if usable.any() else Grain()
 
 
 def _without_flat_areas(usable: Flags, patches: NDArray, readings: NDArray) -> Flags:
