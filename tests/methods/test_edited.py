@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from skimage import data
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
@@ -103,3 +104,17 @@ def test_tiles_do_not_show_in_uneven_grain():
     np.testing.assert_allclose(
         unspeck.denoise(noisy, threads=3), unspeck.denoise(noisy, threads=1), atol=0.03
     )
+
+
+@pytest.mark.parametrize(
+    "resample",
+    [
+        lambda picture: Image.fromarray(picture).resize((448, 448), Image.Resampling.NEAREST),
+        lambda picture: Image.fromarray(picture).resize((400, 400), Image.Resampling.BICUBIC),
+        lambda picture: Image.fromarray(picture).rotate(7, Image.Resampling.BILINEAR),
+    ],
+    ids=["doubled", "enlarged", "turned"],
+)
+def test_grain_goes_after_resampling(resample):
+    clean, noisy = (np.asarray(resample(each)) for each in (GREY, unspeck.add_noise(GREY, sigma=20, seed=0)))
+    assert psnr(clean, unspeck.denoise(noisy)) > psnr(clean, noisy) + 4

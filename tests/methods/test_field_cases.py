@@ -241,3 +241,12 @@ def test_a_hit_beside_a_bright_star_is_filled_with_sky():
     hit = unhit.copy()
     hit[70, 55:75] += 3000
     assert np.abs(unspeck.remove_impulses(hit) - unhit).max() < 60
+
+
+@pytest.mark.parametrize("height", [300, 1000])
+def test_the_corners_of_bright_shapes_are_not_cosmic_rays(height):
+    rows, columns = np.mgrid[:256, :256] % 64
+    squares, diamonds = (rows > 20) & (columns > 20), np.abs(rows - 32) + np.abs(columns - 32) < 20
+    scene = 1000 + height * np.hstack([squares, diamonds])
+    noisy = unspeck.add_noise(scene.astype(np.uint16), sigma=10, seed=0)
+    assert unspeck.detect_impulses(noisy).mean() < 1e-4

@@ -1,9 +1,13 @@
 """The kinds of grain that the networks train on. Everything here is in 0-255."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
+from PIL import Image
+from scipy import ndimage
 
 from unspeck.noise.profile import Grain
 from unspeck.noise.simulate import Noise, Planes, add_grain
@@ -66,6 +70,36 @@ def _smeared(clean: Planes, rng: Generator) -> Grainy:
     return noisy, [
         Grain(float(np.mean(each**2)), correlation=neighbour_correlation(each)) for each in noisy - clean
     ]
+
+
+def resampled(clean: Planes, grainy: Grainy, rng: Generator) -> tuple[Planes, Grainy]:
+    """A crop and its white grain as an editor, a digital zoom or registration leaves them."""
+    resample = (_enlargement if rng.random() < 0.5 else _movement)(clean.shape[-1], rng)
+
+    def of_each(planes: Planes) -> Planes:
+        return np.stack([resample(plane.astype(np.float32)) for plane in planes])
+
+    noisy, grains = grainy
+    spread = of_each(rng.standard_normal((4, *clean.shape[1:]), np.float32))
+    kept, correlation = float(spread.std()), neighbour_correlation(spread)
+    grains = [replace(grain.scaled(kept), correlation=correlation) for grain in grains]
+    return of_each(clean), (of_each(noisy), grains)
+
+
+def _enlargement(size: int, rng: Generator) -> Callable[[Planes], Planes]:
+    kernels = Image.Resampling
+    kernel = (kernels.NEAREST, kernels.BILINEAR, kernels.BICUBIC, kernels.LANCZOS)[rng.integers(4)]
+    start, side = int(rng.integers(2)), size / (2 if rng.random() < 0.35 else log_uniform(rng, 1.1, 3))
+    box = (start, start, start + side, start + side)
+    return lambda plane: np.asarray(Image.fromarray(plane).resize((size, size), kernel, box))
+
+
+def _movement(size: int, rng: Generator) -> Callable[[Planes], Planes]:
+    angle = log_uniform(rng, 0.01, 0.8) * rng.choice([-1, 0, 1])
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    offset = size / 2 * (1 - turn.sum(1)) + rng.uniform(-0.5, 0.5, 2)
+    order = int(rng.choice([1, 1, 3]))
+    return partial(ndimage.affine_transform, matrix=turn, offset=offset, order=order, mode="mirror")
 
 
 def neighbour_correlation(residue: Planes) -> float:

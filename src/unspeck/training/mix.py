@@ -11,7 +11,7 @@ from unspeck.noise.detection import DETECTORS, detector_role
 from unspeck.noise.profile import Grain, Impulses, Spot
 from unspeck.noise.sifting import KNEE, logarithmic, sky_level
 from unspeck.noise.simulate import Noise, Planes, add_impulses
-from unspeck.training.grains import SIGMAS, with_grain
+from unspeck.training.grains import SIGMAS, resampled, with_grain
 from unspeck.training.jpeg import through_jpeg
 from unspeck.training.pictures import Pictures, blow_out, sharpen
 from unspeck.training.scenes import log_uniform
@@ -53,6 +53,7 @@ class Mix:
     faint: float = 0.12  # the chance of barely visible grain
     compressed: float = 0.0  # the chance that a picture without grain has been through JPEG
     sharpened: float = 0.0  # the chance that a picture was sharpened before it met the noise
+    resampled: float = 0.0  # the chance that a picture was enlarged or moved, with any white grain
     blown: float = 0.0  # the chance that whole areas are black or white, as salt and pepper are
     untold: float = 0.0  # the chance that the detector is not told the rates of impulses
     strays: float = 0.0  # the chance of a few impulses of any value, among those at fixed values
@@ -95,6 +96,8 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
     if grain_kind == "none" and rng.random() < mix.compressed:
         clean = through_jpeg(clean, rng)
     noisy, grains = with_grain(clean, grain_kind, faint, rng, mix.sigmas)
+    if mix.resampled and grain_kind in ("none", "white") and rng.random() < mix.resampled:
+        clean, (noisy, grains) = resampled(clean, (noisy, grains), rng)
     sigma = float(np.mean([grain.sigma_at(float(clean.mean())) for grain in grains]))
 
     eight_bit = rng.random() < (0.15 if from_sensor else 0.35 if kind == "none" and sigma else 0.85)

@@ -109,12 +109,26 @@ def fibres(rng: Generator) -> Planes:
     return scene * rng.uniform(60, 240) / scene.max() + rng.uniform(0, 15)
 
 
+def plates(rng: Generator) -> Planes:
+    """Bright shapes with hard edges, as on a test chart or a depth map. A corner is no end of a track."""
+    fineness = int(rng.choice([1, 1, 4]))
+    page = Image.new("L", (SIZE * fineness,) * 2)
+    draw, brightest = ImageDraw.Draw(page), log_uniform(rng, 15, 230)
+    for _ in range(rng.integers(6, 22)):
+        circle = (*rng.uniform(0, page.width, 2), fineness * log_uniform(rng, 5, 30))
+        turn = rng.uniform(0, 90) if rng.random() < 0.5 else rng.choice([0, 45])
+        sides, tone = int(rng.choice([3, 3, 4, 4, 4, 6, 24])), int(rng.integers(80, 256))
+        draw.regular_polygon(circle, sides, float(turn), tone)
+    shapes = np.asarray(page.reduce(fineness)) * (brightest / 255)
+    return shapes * rng.uniform(0.7, 1, (3, 1, 1)) + 0.1 * flat_field(rng)
+
+
 def flat_field(rng: Generator) -> Planes:
     return rng.uniform(5, 200, (3, 1, 1)) * np.exp(log_uniform(rng, 0.002, 0.1) * _smooth_field(rng, 3))
 
 
 GRAPHICS: tuple[Scene, ...] = (gratings, gratings, text, line_art)
-SCIENCE: tuple[Scene, ...] = (stars, stars, stars, fibres, fibres, flat_field)
+SCIENCE: tuple[Scene, ...] = (stars, stars, stars, fibres, fibres, plates, flat_field)
 
 
 def _smooth_field(rng: Generator, knots: int, size: int = SIZE) -> np.ndarray:

@@ -24,6 +24,7 @@ from unspeck.training.sieve import Sieve
 from unspeck.training.speck_finder import SpeckFinder
 
 RESTORER_REACH = 48  # what lies beyond counts for under 1e-4 of the range
+NEGATIVE_EVERY = 7  # of the meter's crops; in a negative, single photons are dark
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +119,9 @@ class Metering(Task):
     def inputs(self, batch: Sample) -> dict[str, Tensor]:
         low, high = batch.grain[..., 4:, None, None].unbind(2)
         clipped = (batch.noisy >= high).float() - (batch.noisy <= low).float()
-        return {"patches": batch.noisy, "doubt": batch.doubt, "clipped": clipped}
+        signs = torch.ones_like(low)
+        signs[::NEGATIVE_EVERY] = -1
+        return {"patches": signs * batch.noisy, "doubt": batch.doubt, "clipped": signs * clipped}
 
     def losses(self, output: Tensor, batch: Sample) -> Tensor:
         true_sigma, true_correlation = _true_variance(batch).mean((1, 2, 3)).sqrt(), batch.grain[:, 0, 3]
