@@ -160,8 +160,7 @@ def estimate_noise(
     _check(options)
     stack, _ = _stacked(wrapping_of(image), channel_axis, bayer, mask)
     whole_numbers = stack.pixels.dtype.kind != "f"
-    surveys = sampled_surveys(stack)
-    surveys = [each.without_equal_channels() for each in surveys]
+    surveys = (each.without_equal_channels() for each in sampled_surveys(stack))
     return combine([report_frame(each, measure(each, options.networks), whole_numbers) for each in surveys])
 
 

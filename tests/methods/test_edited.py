@@ -99,6 +99,13 @@ def test_grain_goes_from_the_corners_after_a_flat_field():
     assert not unspeck.detect_impulses(noisy).any()
 
 
+@pytest.mark.parametrize("sigma", [6, 10, 15])
+def test_grass_is_not_taken_for_stronger_grain(sigma):
+    clean = data.camera()[::2, ::2]
+    noisy = unspeck.add_noise(clean, sigma=sigma, seed=0)
+    assert psnr(clean, unspeck.denoise(noisy)) > psnr(clean, unspeck.denoise(noisy, sigma=sigma)) - 0.2
+
+
 def test_tiles_do_not_show_in_uneven_grain():
     noisy = flat_fielded(data.cell()[100:420, 100:420])
     np.testing.assert_allclose(

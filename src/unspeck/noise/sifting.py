@@ -16,6 +16,7 @@ from unspeck.runtime.sessions import Networks
 from unspeck.runtime.windows import are_few, run_around
 
 CAUTION = 1.0  # taken from the logits, since defects are rarer in use than in training
+NEIGHBOUR_CAUTION = 0.5  # beside a plain defect
 RIM_CAUTION = -1.4  # joined to a track or cluster
 TRACK_STEPS = 6
 FRINGE_CAUTION = -4.0  # above it, a sample beside a track would spoil the fill
@@ -69,7 +70,7 @@ class Sifting:
 
     def defects(self, logits: NDArray[np.float32]) -> Flags:
         plain = _lone_dots(logits) if self.sharp_picture else logits > CAUTION
-        found = (count_nearby(plain) > 0) & (logits > 0)
+        found = (count_nearby(plain) > 0) & (logits > NEIGHBOUR_CAUTION)
         tracks, possible = found & (count_nearby(found) > 1), logits > RIM_CAUTION
         # Some stretches of a track look much like a real line.
         for _ in range(0 if self.sharp_picture or not tracks.any() else TRACK_STEPS):

@@ -10,6 +10,7 @@ from unspeck.frames import Planes
 FEWEST_READINGS = 24
 SURE = 0.1  # a reading's likely error, as a share of it
 LEAST_ERROR = 0.03
+SURER = 0.95
 REACH = 0.6  # of a reading, in the typical distances between them
 EVIDENCE = 0.5  # the neighbours' readings must cut the level law's misfit to this share
 SPREADS = (1.35, 4.0)  # of loud parts over quiet ones; less may be texture, and more is no grain of one frame
@@ -42,7 +43,10 @@ def measure_unevenness(
     if np.count_nonzero(sure) < FEWEST_READINGS:
         return None
     centres, sigmas, by_law = centres[sure], sigmas[sure].astype(float), by_law[sure]
-    spreads = np.hypot(errors[sure] / sigmas, LEAST_ERROR)
+    doubts = errors[sure] / sigmas
+    if _loud_with_texture(sigmas, doubts):
+        return None
+    spreads = np.hypot(doubts, LEAST_ERROR)
     offsets = centres[:, None] - centres
     reach = REACH * float(np.median(np.sort(np.abs(offsets).max(2), 1)[:, 1:4]))
     others = _nearness(offsets / reach).prod(2) * spreads**-2
@@ -56,6 +60,12 @@ def measure_unevenness(
     if not SPREADS[0] < loud / quiet < SPREADS[1] or misfit(by_place) > EVIDENCE * misfit(by_law):
         return None
     return Unevenness(centres, reach, sigmas, spreads**-2)
+
+
+def _loud_with_texture(sigmas: NDArray, doubts: NDArray) -> bool:
+    """The meter is surer of stronger grain, and less sure where grass or gravel adds to it."""
+    quiet, loud = np.quantile(sigmas, [0.25, 0.8])
+    return bool(np.median(doubts[sigmas >= loud]) > SURER * np.median(doubts[sigmas <= quiet]))
 
 
 def _nearness(offsets: NDArray) -> NDArray:
