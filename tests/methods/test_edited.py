@@ -106,6 +106,12 @@ def test_grass_is_not_taken_for_stronger_grain(sigma):
     assert psnr(clean, unspeck.denoise(noisy)) > psnr(clean, unspeck.denoise(noisy, sigma=sigma)) - 0.2
 
 
+def test_smeared_texture_stays_exact_between_impulses():
+    textured = unspeck.add_noise(GREY, sigma=7, correlation=0.5, seed=0)
+    noisy = unspeck.add_noise(textured, density=0.1, values=(0, 255), seed=1)
+    assert np.mean((unspeck.denoise(noisy) == noisy)[noisy == textured]) > 0.99
+
+
 def test_tiles_do_not_show_in_uneven_grain():
     noisy = flat_fielded(data.cell()[100:420, 100:420])
     np.testing.assert_allclose(

@@ -155,9 +155,9 @@ def _share_that_is_noise(survey: Survey, measured: Measurement) -> float:
     levels = measured.sigma / survey.step
     if not is_finished_photograph(survey):
         return float(measured.sigma > 1e-5 and levels > 0.25)
-    if measured.impulses.density >= 0.01:  # filling alone keeps every good pixel exact
-        return float(levels >= TEXTURE)
     texture = SMEARED_TEXTURE if measured.correlation > SMEARED else TEXTURE
+    if measured.impulses.density >= 0.01:  # filling alone keeps every good pixel exact
+        return float(levels >= texture)
     if levels < 1.5:
         return 0.0
     if not UNSEEN < levels < texture:
