@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -15,6 +17,7 @@ from unspeck.training.batches import Batches
 from unspeck.training.catalogue import TASKS
 from unspeck.training.export import read_weights
 from unspeck.training.folder import read_pictures
+from unspeck.training.mix import ImpulseShares
 from unspeck.training.pictures import Pictures
 from unspeck.training.tasks import with_doubt
 from unspeck.training.trainer import Run, train_network
@@ -141,7 +144,8 @@ def test_bad_requests_are_refused(folder, tmp_path):
 
 
 def test_a_restorer_learns_from_the_detector_that_each_crop_would_meet():
-    batch = Batches(Pictures(PHOTOGRAPHS), TASKS["fill-grey"].mix, 1, 32, 64, seed=0)[0]
+    mix = replace(TASKS["fill-grey"].mix, impulses=ImpulseShares(fixed=50, random=50))
+    batch = Batches(Pictures(PHOTOGRAPHS), mix, 1, 32, 64, seed=0)[0]
     logits = {"detector": 1.0, "detector-light": -1.0}
     detectors = {
         role: lambda image, logit=logit, **_: torch.full_like(image, logit) for role, logit in logits.items()
