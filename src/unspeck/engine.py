@@ -13,6 +13,7 @@ from unspeck.frames import Flags, Frame, Survey, Tile, Window
 from unspeck.lazy import Array, relative
 from unspeck.methods import method_named
 from unspeck.methods.contract import Repair, Treatment
+from unspeck.methods.through_grey import ThroughGrey
 from unspeck.options import Options
 from unspeck.runtime.threads import available_cores, granting, spread_over
 from unspeck.runtime.tiling import Cut, cut_around, cut_frame
@@ -57,8 +58,11 @@ def plan_frame(frame: Frame, options: Options, threads: int = 1) -> Plan | None:
 
 
 def plan_survey(survey: Survey, options: Options) -> Plan | None:
-    treatment = method_named(options.method).prepare(survey, options)
-    return None if treatment is None else Plan(treatment, survey.units, options)
+    folded = survey.without_equal_channels()
+    treatment = method_named(options.method).prepare(folded, options)
+    if treatment is None:
+        return None
+    return Plan(treatment if folded is survey else ThroughGrey(treatment), survey.units, options)
 
 
 def treat_cut(frame: Frame, plan: Plan, cut: Cut, output: NDArray) -> None:
@@ -154,8 +158,8 @@ def _tile_count(output: NDArray, options: Options, workers: int) -> int:
 def _apply_padded(treatment: Treatment, tile: Tile) -> Repair:
     padding = [(0, 0), *((0, -size % treatment.alignment) for size in tile.values.shape[1:])]
     if any(after for _, after in padding):
-        unknown = None if tile.unknown is None else np.pad(tile.unknown, padding, "reflect")
-        tile = replace(tile, values=np.pad(tile.values, padding, "reflect"), unknown=unknown)
+        unknown = None if tile.unknown is None else np.pad(tile.unknown, padding, "symmetric")
+        tile = replace(tile, values=np.pad(tile.values, padding, "symmetric"), unknown=unknown)
     return treatment.apply(tile)
 
 

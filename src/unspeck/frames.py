@@ -95,17 +95,6 @@ class Survey:
             float(levels[-1]) if piled_up[-1:].any() else np.inf,
         )
 
-    @cached_property
-    def photon_ceiling(self) -> float:
-        """The level up to which bright dots are single photons, or minus infinity in a brighter frame."""
-        levels, counts = self.histogram
-        if len(levels) < 3 or not np.allclose(np.diff(levels[:3]), self.step, rtol=0.01):
-            return -np.inf
-        ceiling = float(levels[0] + 12.5 * self.step)
-        # In Poisson's law this ratio is a half, and an uneven scene raises it.
-        plausible = 0.2 < counts[0] / counts[1] * counts[2] / counts[1] < 20 and counts[0] > 0.3 * counts[1]
-        return ceiling if plausible and counts[levels < ceiling].sum() > 0.9 * counts.sum() else -np.inf
-
 
 @dataclass(frozen=True)
 class Frame:

@@ -53,12 +53,14 @@ def test_each_kind_of_noise_goes(clean, noise, least):
         ({"density": 0.6}, {}, "random-grey"),
         ({"sigma": 20}, {}, "grain-grey"),
         ({"sigma": 20, "density": 0.2}, {}, "mixed-grey"),
-        ({"gain": 2}, {}, "sensor-grey"),
-        ({"gain": 2}, {"strength": 2}, "grain-grey"),
+        ({"gain": 2}, {}, "grain-grey"),
+        ({"sigma": 20, "correlation": 0.2}, {}, "sensor-grey"),
+        ({"sigma": 20, "correlation": 0.2}, {"strength": 2}, "grain-grey"),
         ({"density": 0.2}, {}, "fill-colour"),
         ({"sigma": 20}, {}, "grain-colour"),
         ({"sigma": 20, "density": 0.2}, {}, "mixed-colour"),
-        ({"gain": 2}, {}, "mixed-colour"),
+        ({"gain": 2}, {}, "grain-colour"),
+        ({"sigma": 20, "correlation": 0.2}, {}, "mixed-colour"),
     ],
     ids=str,
 )
@@ -66,6 +68,13 @@ def test_a_frame_meets_the_restorer_that_was_trained_for_it(noise, options, role
     clean = COLOUR if role.endswith("colour") else GREY
     unspeck.denoise(unspeck.add_noise(clean, seed=0, **noise), **options)
     assert {each for each in roles if each.endswith(("-grey", "-colour"))} - {"detector-colour"} == {role}
+
+
+@pytest.mark.parametrize(("sigma", "role"), [(1, "sensor-grey"), (22, "grain-grey")])
+def test_only_steep_shot_noise_in_a_smooth_scene_meets_the_sensors_restorer(sigma, role, roles):
+    clean = data.cell()[200:456, 280:536].astype(np.float32)
+    unspeck.denoise(unspeck.add_noise(clean, gain=1.5, sigma=sigma, seed=0))
+    assert {each for each in roles if each.endswith("-grey")} == {role}
 
 
 def test_defects_in_a_smooth_grainy_frame_meet_the_filler_for_stars(roles):
@@ -130,7 +139,7 @@ def test_colour_is_denoised_jointly(noise):
     assert psnr(COLOUR, unspeck.denoise(noisy)) > psnr(COLOUR, apart) + 1
 
 
-@pytest.mark.parametrize("name", ["camera", "astronaut", "coffee", "chelsea"])
+@pytest.mark.parametrize("name", ["camera", "astronaut", "coffee", "chelsea", "grass"])
 def test_a_clean_photograph_is_left_nearly_alone(name):
     clean = getattr(data, name)()[:300, :300]
     assert np.mean((unspeck.denoise(clean) - clean.astype(float)) ** 2) < 255**2 / 10**4.2

@@ -131,3 +131,9 @@ def test_tiles_do_not_show_in_uneven_grain():
 def test_grain_goes_after_resampling(resample):
     clean, noisy = (np.asarray(resample(each)) for each in (GREY, unspeck.add_noise(GREY, sigma=20, seed=0)))
     assert psnr(clean, unspeck.denoise(noisy)) > psnr(clean, noisy) + 4
+
+
+def test_the_sparse_method_takes_equal_channels_as_grey():
+    noisy = unspeck.add_noise(GREY, sigma=20, seed=0)
+    stored, grey = (unspeck.denoise(each, method="sparse", sigma=20) for each in (as_colour(noisy), noisy))
+    np.testing.assert_array_equal(stored, as_colour(grey))

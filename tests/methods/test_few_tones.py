@@ -36,6 +36,11 @@ def test_a_posterised_picture_is_unchanged(name, levels):
     np.testing.assert_array_equal(unspeck.denoise(picture), picture)
 
 
+def test_the_sparse_method_leaves_a_dither_too():
+    picture = diffused(data.camera(), 4)
+    np.testing.assert_array_equal(unspeck.denoise(picture, method="sparse"), picture)
+
+
 def disc(outside, inside):
     rows, columns = np.ogrid[:256, :256]
     return np.where(np.hypot(rows - 100, columns - 120) > 60, outside, inside).astype(np.uint8)

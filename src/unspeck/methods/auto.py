@@ -9,9 +9,8 @@ from unspeck.frames import Flags, Planes, Survey, Tile
 from unspeck.lines import DeadLines
 from unspeck.methods.contract import Repair, Treatment
 from unspeck.methods.holes import bridge_holes
-from unspeck.methods.photons import PHOTON_REACH, keep_totals
-from unspeck.methods.restorers import BlobRestorer, Restorer, restorer_for
-from unspeck.methods.through_grey import ThroughGrey
+from unspeck.methods.restorers import BlobRestorer, Restorer
+from unspeck.methods.routing import restorer_for
 from unspeck.methods.two_tone import TwoToneTreatment
 from unspeck.noise.detection import DETECTORS, Detection
 from unspeck.noise.estimate import Measurement, measure
@@ -46,9 +45,6 @@ def check(options: Options) -> None:
 
 
 def prepare(survey: Survey, options: Options) -> Treatment | None:
-    if (grey := survey.without_equal_channels()) is not survey:
-        treatment = prepare(grey, options)
-        return treatment and ThroughGrey(treatment)
     measured = measure(survey, options.networks)
     if isinstance(measured.detection, Specks):
         return TwoToneTreatment(measured.detection, options.networks)
@@ -63,8 +59,6 @@ def prepare(survey: Survey, options: Options) -> Treatment | None:
         limits=survey.limits,
         removes_grain=bool(grains),
         largest_change=_largest_change(measured, options),
-        counts_photons=bool(grains) and survey.photon_ceiling > -np.inf,
-        sigma=measured.sigma,
         unevenness=measured.unevenness if grains and options.sigma is None else None,
         options=options,
     )
@@ -97,8 +91,6 @@ class AutoTreatment:
     limits: tuple[float, float]
     removes_grain: bool
     largest_change: float | None  # where the grain may be the picture's own
-    counts_photons: bool
-    sigma: float
     unevenness: Unevenness | None
     options: Options
 
@@ -109,15 +101,13 @@ class AutoTreatment:
         if only_the_map and not isinstance(self.restorer, BlobRestorer):
             return Repair(image, impulses, everywhere=False)
         if self.unevenness:  # the networks take one law, so the picture is scaled until its grain is even
-            scale = self.unevenness.sigma_map(tile.corner, image.shape) / np.float32(self.sigma)
+            scale = self.unevenness.scale_map(tile.corner, image.shape)
             restored = self.restorer.restore(image / scale, doubt, impulses) * scale
         else:
             restored = self.restorer.restore(image, doubt, impulses)
         np.clip(restored, np.minimum(image, self.limits[0]), np.maximum(image, self.limits[1]), out=restored)
         if isinstance(self.restorer, BlobRestorer):
             impulses = impulses | self.restorer.blobs(np.where(impulses, restored, image), restored)
-        if self.counts_photons:
-            restored = keep_totals(restored, np.where(impulses, restored, image), self.limits[0])
         if self.removes_grain and (self.options.strength < 1 or self.largest_change):
             restored = np.where(impulses, restored, image + self._tempered(restored - image))
         return Repair(restored, impulses, everywhere=self.removes_grain)
@@ -142,8 +132,8 @@ class AutoTreatment:
 
     @property
     def halo(self) -> int:
-        return self.restorer.reach + PHOTON_REACH * self.counts_photons
+        return self.restorer.reach
 
     @property
     def alignment(self) -> int:
-        return self.restorer.network.card.alignment
+        return self.restorer.alignment

@@ -1,4 +1,4 @@
-"""The default method's last stage. Only one restorer meets a frame, so specialists cost no time."""
+"""The default method's last stage, in its kinds."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,17 +8,11 @@ import numpy as np
 
 from unspeck.frames import Flags, Planes
 from unspeck.noise.camera import CameraNoise
-from unspeck.noise.detection import MANY
-from unspeck.noise.estimate import Measurement
-from unspeck.noise.profile import Grain, Impulses
+from unspeck.noise.profile import Grain
 from unspeck.noise.sifting import Sifting
-from unspeck.options import Options
 from unspeck.runtime.sessions import Network, Networks
 from unspeck.runtime.windows import run_around
 
-MANY_AT_ANY_VALUE = 0.015
-DENSE = 0.4
-FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
 RING_REACH = 5  # JPEG spreads an impulse over its 8×8 block, but less far off
 TEXTURE_REACH = 5
 CORE_LEVELS, CORE_SIGMAS, CORE_TEXTURES = 20, 4.5, 3
@@ -37,6 +31,10 @@ class Restorer(ABC):
     @property
     def reach(self) -> int:
         return self.network.card.receptive_field
+
+    @property
+    def alignment(self) -> int:
+        return self.network.card.alignment
 
     @abstractmethod
     def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
@@ -129,45 +127,3 @@ class BlobRestorer(CameraRestorer):
         cores = change > max(CORE_LEVELS * noise.level, CORE_SIGMAS * noise.sigma) + CORE_TEXTURES * texture
         rings = change > max(RING_LEVELS * noise.level, RING_SIGMAS * noise.sigma * noise.plain)
         return rings & ndimage.maximum_filter(cores, 2 * RING_REACH + 1)
-
-
-def restorer_for(measured: Measurement, grains: tuple[Grain, ...] | None, options: Options) -> Restorer:
-    """`grains` is the grain that is to go."""
-    impulses, camera, networks = measured.impulses, measured.camera, options.networks
-    channels = len(measured.grains)
-    if camera and camera.blobs.density:  # it must be told of plain grain even where that is to stay
-        told = grains or tuple(each.scaled(camera.plain) for each in measured.grains)
-        return BlobRestorer("camera", networks, told, camera)
-    if camera and grains:
-        return CameraRestorer("camera", networks, grains, camera)
-    few = not options.has_mask and impulses.density * channels < FEW_IMPULSES
-    if grains and measured.colourless:
-        filler = Filler("fill-colour", networks, few, None)
-        return ColourlessGrainRestorer("grain-grey", networks, grains[1:2], filler)
-    if grains:
-        role = (
-            _colour_grain_role(impulses, grains) if channels == 3 else _grey_grain_role(measured, grains[0])
-        )
-        return GrainRestorer(role, networks, grains)
-    detection = measured.detection
-    starry = detection if isinstance(detection, Sifting) and not detection.sharp_picture else None
-    role = "fill-colour" if channels == 3 else "star-grey" if starry else _grey_filler_role(impulses)
-    return Filler(role, networks, few, starry)
-
-
-def _colour_grain_role(impulses: Impulses, told: tuple[Grain, ...]) -> str:
-    white = not any(each.gain or each.correlation for each in told)
-    return "grain-colour" if white and impulses.density < MANY else "mixed-colour"
-
-
-def _grey_grain_role(measured: Measurement, told: Grain) -> str:
-    """The sensor's restorer partly judges the grain for itself, so it cannot be asked for more or less."""
-    if measured.impulses.density >= MANY:
-        return "mixed-grey"
-    return "sensor-grey" if (told.gain or told.correlation) and told in measured.grains else "grain-grey"
-
-
-def _grey_filler_role(impulses: Impulses) -> str:
-    if impulses.bright + impulses.dark >= MANY_AT_ANY_VALUE:
-        return "random-grey"
-    return "dense-grey" if impulses.density >= DENSE else "fill-grey"

@@ -12,6 +12,7 @@ from unspeck.frames import Survey, Tile
 from unspeck.methods.contract import Repair
 from unspeck.methods.holes import bridge_holes
 from unspeck.noise.content import is_clean_graphic
+from unspeck.noise.tones import is_clean_in_few_tones
 from unspeck.options import Options
 from unspeck.sparse.basis import load_basis
 from unspeck.sparse.impulse_check import impulse_share
@@ -76,7 +77,7 @@ class SparseTreatment:
 
 
 def _sigmas(survey: Survey, windows: Floats, options: Options) -> np.ndarray:
-    graphic = is_clean_graphic(survey)
+    graphic = is_clean_graphic(survey) or is_clean_in_few_tones(survey)
     if not graphic and (share := impulse_share(survey)):
         _report_impulses(share, options)
     if options.sigma is not None:

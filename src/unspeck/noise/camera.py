@@ -35,6 +35,8 @@ def measure_camera(survey: Survey, sharp: Impulses, networks: Networks, stride: 
     if not (noise and noise.blobs.density and sharp.spots):
         return noise
     bridged = _without_sheer_spots(survey.values, sharp.spot_map(survey.values) > 0)
+    if bridged is survey.values:
+        return noise
     rest = _measured(replace(survey, values=bridged), networks, stride)
     return noise if rest and rest.blobs.density else rest
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from unspeck.frames import Flags, Survey
+from unspeck.noise.photons import possible_photons
 from unspeck.noise.profile import RAREST, Impulses, Spot
 from unspeck.noise.rates import bright_share, checked_by_far_values, rate_if_even, rate_in_plain_places
 from unspeck.noise.spots import find_spots, spot_margin
@@ -83,7 +84,8 @@ def untold_detector(survey: Survey, networks: Networks) -> Detection:
     span = 1.05 * Units.of(others).span if others.size and np.ptp(others) else 1.0
     if survey.graded:
         span = max(span, FEWEST_STEPS * survey.step)
-    return Detection(impulses, span, survey.photon_ceiling, networks)
+    photons = possible_photons(survey)
+    return Detection(impulses, span, photons.ceiling if photons else -np.inf, networks)
 
 
 def density_at_a_glance(detection: Detection, survey: Survey) -> float:

@@ -17,6 +17,7 @@ from unspeck.noise.content import (
 )
 from unspeck.noise.detection import MANY, Detection, count_impulses, density_at_a_glance, untold_detector
 from unspeck.noise.grain import is_colourless, measure_grain
+from unspeck.noise.photons import Photons, measure_photons, possible_photons
 from unspeck.noise.profile import Grain, Impulses
 from unspeck.noise.sifting import Sifting, sifting_for
 from unspeck.noise.specks import Specks, measure_specks
@@ -26,12 +27,14 @@ from unspeck.runtime.sessions import Networks
 
 SMEARED = 0.3  # a correlation between neighbours
 # These are in 8-bit levels.
-TEXTURE = 4.8  # a clean photograph can seem to have this much white grain
+TEXTURES = (4.8, 7.0)  # a clean photograph can seem to have this much white grain
 SMEARED_TEXTURE = 10.0
 UNSEEN = 2.0  # removing this much leaves a photograph within 42 dB of itself
 UNSEEN_FROM_CAMERA = 2.3
 
+DOUBTS = (0.1, 0.25)  # the meter's, for each of TEXTURES: it is unsure where no patch is plain
 MANY_EXACT = 0.15  # neither demosaicing nor JPEG leaves so many impulses at an exact value
+MANY_AMONG_PHOTONS = 0.005  # the sieve misses some of so many, and each is huge
 BRIEF_LOOK = 6  # a stride through the patches, where the noise is explained already
 
 
@@ -39,15 +42,15 @@ BRIEF_LOOK = 6  # a stride through the patches, where the noise is explained alr
 class Measurement:
     """In the survey's normalised units."""
 
-    detection: (
-        Detection | Sifting | Specks | None
-    )  # None in a noise-free graphic or few-toned picture, and among blobs
+    detection: Detection | Sifting | Specks | None  # None in a clean drawing or dither, and among blobs
     grains: tuple[Grain, ...]  # one for each channel
     sigma: float = 0.0  # over all channels, at their mean levels
     noise_share: float = 0.0  # of sigma; the rest may be the picture's own texture
+    texture: float = TEXTURES[0]  # in 8-bit levels: weaker white grain may be a photograph's own
     camera: CameraNoise | None = None  # where the noise has been through demosaicing or JPEG
     colourless: bool = False  # whether three channels share one grain
     unevenness: Unevenness | None = None  # where `grains` are only the means over the frame
+    photons: Photons | None = None  # where there are only a few in a pixel
 
     @property
     def correlation(self) -> float:
@@ -57,7 +60,7 @@ class Measurement:
     def loudest_grains(self) -> tuple[Grain, ...]:
         if not self.unevenness:
             return self.grains
-        factor = float(np.quantile(self.unevenness.sigmas, 0.95)) / self.sigma
+        factor = float(np.quantile(self.unevenness.scales, 0.95))
         return tuple(grain.scaled(factor) for grain in self.grains)
 
     @property
@@ -68,6 +71,8 @@ class Measurement:
 
 
 def measure(survey: Survey, networks: Networks) -> Measurement:
+    if photons := measure_photons(survey):
+        return _with_photons(photons, survey, networks)
     no_grain, levels = (Grain(),) * survey.values.shape[1], len(survey.histogram[0])
     if levels > 1 and (is_clean_graphic(survey) or is_clean_in_few_tones(survey)):
         return Measurement(None, no_grain)
@@ -98,6 +103,17 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
     return measured
 
 
+def _with_photons(photons: Photons, survey: Survey, networks: Networks) -> Measurement:
+    channels, untold = survey.values.shape[1], untold_detector(survey, networks)
+    # The levels of a few photons would pass for favoured values, and their dots for impulses.
+    spots = tuple(spot for spot in untold.impulses.spots if spot.low > photons.ceiling)
+    untold = replace(untold, impulses=replace(untold.impulses, spots=spots), ceiling=photons.ceiling)
+    detection: Detection | Sifting = sifting_for(survey, untold, (photons.cautious_grain,) * channels)
+    if detection.impulses.density > MANY_AMONG_PHOTONS:
+        detection = count_impulses(untold, survey)[0]
+    return Measurement(detection, (photons.grain,) * channels, photons.sigma, 1.0, photons=photons)
+
+
 def _impulses_and_grain(untold: Detection, survey: Survey) -> tuple[Detection, Measurement]:
     if density := density_at_a_glance(untold, survey):
         return _with_impulses(untold, survey, many=density >= MANY)
@@ -109,7 +125,7 @@ def _impulses_and_grain(untold: Detection, survey: Survey) -> tuple[Detection, M
 
 
 def _may_be_from_camera(survey: Survey, impulses: Impulses) -> bool:
-    untouched = sum(spot.density for spot in impulses.spots) > MANY_EXACT or survey.photon_ceiling > -np.inf
+    untouched = sum(spot.density for spot in impulses.spots) > MANY_EXACT or possible_photons(survey)
     return not untouched and (survey.values.shape[1] == 3 or is_eight_bit(survey))
 
 
@@ -129,21 +145,19 @@ def _with_impulses(untold: Detection, survey: Survey, many: bool) -> tuple[Detec
 
 
 def _with_grain(detection: Detection, survey: Survey, doubt: NDArray[np.float32]) -> Measurement:
-    (grains, unevenness), trusted = measure_grain(survey, doubt, detection.networks), doubt < 0.5
-    means = (survey.values * trusted).sum((0, 2, 3)) / np.maximum(trusted.sum((0, 2, 3)), 1)
-    variances = [each.sigma_at(mean) ** 2 for each, mean in zip(grains, means, strict=True)]
-    measured = Measurement(detection, grains, float(np.sqrt(np.mean(variances))))
+    grains, sigmas, sigma, least_doubt, unevenness = measure_grain(survey, doubt, detection.networks)
+    measured = Measurement(detection, grains, sigma, texture=float(np.interp(least_doubt, DOUBTS, TEXTURES)))
     measured = replace(measured, noise_share=_share_that_is_noise(survey, measured))
     # Only plain grain in the quietest parts shows that the loud ones are not sand or gravel.
-    if unevenness and _is_plainly_white(replace(measured, sigma=float(unevenness.sigmas.min())), survey):
-        even = tuple(Grain(variance, correlation=measured.correlation) for variance in variances)
+    if unevenness and _is_plainly_white(replace(measured, sigma=sigma * unevenness.scales.min()), survey):
+        even = tuple(Grain(each**2, correlation=measured.correlation) for each in sigmas)
         return replace(measured, grains=even, unevenness=unevenness)
     return measured
 
 
 def _is_plainly_white(measured: Measurement, survey: Survey) -> bool:
     plain = (
-        measured.sigma >= TEXTURE * survey.step
+        measured.sigma >= measured.texture * survey.step
         if is_finished_photograph(survey)
         else measured.noise_share > 0
     )
@@ -155,7 +169,7 @@ def _share_that_is_noise(survey: Survey, measured: Measurement) -> float:
     levels = measured.sigma / survey.step
     if not is_finished_photograph(survey):
         return float(measured.sigma > 1e-5 and levels > 0.25)
-    texture = SMEARED_TEXTURE if measured.correlation > SMEARED else TEXTURE
+    texture = SMEARED_TEXTURE if measured.correlation > SMEARED else measured.texture
     if measured.impulses.density >= 0.01:  # filling alone keeps every good pixel exact
         return float(levels >= texture)
     if levels < 1.5:
@@ -170,7 +184,7 @@ def _with_camera(measured: Measurement, camera: CameraNoise, survey: Survey, whi
     unseen = UNSEEN_FROM_CAMERA * camera.level
     share = 1.0 if camera.plain else min(unseen, camera.sigma) / (camera.sigma or 1)
     grains = (Grain(camera.sigma**2, 0, 0, camera.correlation, *survey.limits),) * len(measured.grains)
-    from_camera = Measurement(measured.detection, grains, camera.sigma, share, camera)
+    from_camera = Measurement(measured.detection, grains, camera.sigma, share, camera=camera)
     if camera.blobs.density:  # the other networks take their rings for grain
         return replace(from_camera, detection=None)
     if measured.impulses.density >= MANY:

@@ -1,5 +1,7 @@
 """Measures a frame's grain: the meter reads each patch, and one law is fitted to the readings."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,16 +32,23 @@ MEDIAN_COLOUR_STEP = 0.6745 * 8**0.5  # in sigmas: that of a sum of eight indepe
 COLOURLESS = 0.3  # as a share of it
 
 
-def measure_grain(
-    survey: Survey, doubt: NDArray[np.float32], networks: Networks
-) -> tuple[tuple[Grain, ...], Unevenness | None]:
-    """A law for each channel, in normalised units; and a map, if the place explains the grain better."""
+class GrainReading(NamedTuple):
+    """In normalised units."""
+
+    grains: tuple[Grain, ...]  # a law for each channel
+    sigmas: list[float]  # for each channel, at its mean level
+    sigma: float  # over all of them
+    doubt: float  # the likely error of the surest readings, as a share of them
+    unevenness: Unevenness | None  # if the place explains the grain better than the laws do
+
+
+def measure_grain(survey: Survey, doubt: NDArray[np.float32], networks: Networks) -> GrainReading:
     low, high = survey.limits
     clipped = (survey.values >= high).astype(np.float32) - (survey.values <= low)
     readings = _read(networks.for_role("meter"), patches=survey.values, doubt=doubt, clipped=clipped)
     trusted = doubt < 0.5
-    counts = trusted.sum((2, 3))
-    levels = (survey.values * trusted).sum((2, 3)) / np.maximum(counts, 1)
+    counts, totals = trusted.sum((2, 3)), (survey.values * trusted).sum((2, 3))
+    levels = totals / np.maximum(counts, 1)
     usable = (counts >= 24) & (readings[..., 3] > 1e-7) & (np.abs(clipped).mean((2, 3)) < 0.97)
     grains = []
     for channel, used in enumerate(usable.T):
@@ -50,12 +59,16 @@ def measure_grain(
     if any(each.gain > 0 for each in grains):  # the channels are inverted together or not at all
         grains = [each.without_fall(0) for each in grains]
 
-    used = usable.all(1)
+    means = totals.sum(0) / np.maximum(counts.sum(0), 1)
+    at_means = [each.sigma_at(mean) for each, mean in zip(grains, means, strict=True)]
+    sigma, used = float(np.sqrt(np.mean(np.square(at_means)))), usable.all(1)
     by_law = np.mean(
         [[*map(each.sigma_at, own)] for each, own in zip(grains, levels[used].T, strict=True)], 0
     )
     sigmas, errors = readings[used, :, :2].mean(1).T
-    return tuple(grains), measure_unevenness(survey.centres[used], sigmas, errors, by_law)
+    unevenness = measure_unevenness(survey.centres[used], sigmas, errors, by_law, sigma)
+    least_doubt = float(np.quantile(errors / np.maximum(sigmas, 1e-12), 0.1)) if used.any() else 0.0
+    return GrainReading(tuple(grains), at_means, sigma, least_doubt, unevenness)
 
 
 def is_colourless(survey: Survey, sigma: float) -> bool:

@@ -117,8 +117,9 @@ def logarithmic(planes: NDArray, sky: float, knee: float) -> NDArray:
 
 def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...]) -> Sifting:
     sky = sky_level(survey.values[::4])
-    darkest = float(np.median(survey.values[::4], (2, 3)).min())
-    grains = tuple(each.without_fall(darkest) for each in grains)
+    if any(each.gain < 0 for each in grains):
+        darkest = float(np.median(survey.values[::4], (2, 3)).min())
+        grains = tuple(each.without_fall(darkest) for each in grains)
     # A plain frame does not show its gain, but whole counts bring at least one photon's noise each.
     grains = tuple(each if each.gain else replace(each, gain=survey.step, origin=0.0) for each in grains)
     sharp_picture = is_finished_photograph(survey) or _has_thin_dark_lines(survey, grains)

@@ -24,6 +24,7 @@ DENSE_TWIN = 0.1
 TWIN_RATIO = 1.4
 COMMON = 0.03  # as a share of the samples
 SPARED = 0.25  # the share of the witnesses, beyond chance, in patches without any such dot
+PULSE_QUARTILE = 1.0  # in interquartile ranges
 FAR = np.float32(1e30)  # arithmetic with it is faster than assignment through a mask
 FEW_LEVELS = 16  # in such a frame only the very next values are alike
 
@@ -71,7 +72,7 @@ def find_spots(survey: Survey) -> tuple[Spot, ...]:
         dominant = all(shares[candidate] > 1.3 * shares[other] for other in candidates if other != candidate)
         # A flat frame's own level does not follow its neighbours either, but then nothing else does.
         may_be_level = dominant and max(density, min(shares[candidate], background * BINS)) > 0.25
-        if density and not (may_be_level and _is_all_noise(planes, inside, candidates)):
+        if density and not (may_be_level and _is_all_noise(planes, candidate, inside, candidates)):
             densities[candidate] = float(density)
             informative &= ~inside
     densities = _without_flat_colours(planes, densities, informative)
@@ -246,7 +247,7 @@ def _clusters(flags: Flags) -> bool:
     return bool(np.mean(flags[:, 1:] & flags[:, :-1]) > 1.3 * flags.mean() ** 2)
 
 
-def _is_all_noise(planes: _Planes, inside: Flags, candidates: list[Range]) -> bool:
+def _is_all_noise(planes: _Planes, candidate: Range, inside: Flags, candidates: list[Range]) -> bool:
     """Whether the samples outside a candidate show neither a picture nor grain around some level."""
     outside = planes.known & ~inside
     rest = outside & ~np.any([_within(planes.values, each) for each in candidates], 0)
@@ -254,7 +255,8 @@ def _is_all_noise(planes: _Planes, inside: Flags, candidates: list[Range]) -> bo
         return not _is_picture(planes.values, outside)
     lower, upper = np.quantile(planes.values[rest], [0.25, 0.75]).tolist()
     scattered = upper - lower > 0.3 * float(planes.levels[-1] - planes.levels[0])
-    return scattered and not _is_picture(planes.values, rest)
+    pulses = 0 < lower - candidate[1] < PULSE_QUARTILE * (upper - lower)  # single photons on a black level
+    return (scattered or pulses) and not _is_picture(planes.values, rest)
 
 
 def _is_picture(values: NDArray, usable: Flags) -> bool:

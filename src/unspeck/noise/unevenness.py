@@ -10,7 +10,7 @@ from unspeck.frames import Planes
 FEWEST_READINGS = 24
 SURE = 0.1  # a reading's likely error, as a share of it
 LEAST_ERROR = 0.03
-SURER = 0.95
+SURER = 0.95  # loud readings must have at most this share of the quiet ones' doubt
 REACH = 0.6  # of a reading, in the typical distances between them
 EVIDENCE = 0.5  # the neighbours' readings must cut the level law's misfit to this share
 SPREADS = (1.35, 4.0)  # of loud parts over quiet ones; less may be texture, and more is no grain of one frame
@@ -22,21 +22,21 @@ class Unevenness:
 
     centres: NDArray  # (readings, 2), in the frame
     reach: float  # in pixels
-    sigmas: NDArray
+    scales: NDArray  # each reading over the frame's mean sigma
     weights: NDArray
 
-    def sigma_map(self, corner: tuple[int, int], shape: tuple[int, ...]) -> Planes:
+    def scale_map(self, corner: tuple[int, int], shape: tuple[int, ...]) -> Planes:
         """For the part of the frame that starts at `corner`."""
         down, across = (
             _nearness((start + np.arange(size)[:, None] - centres) / self.reach)
             for start, size, centres in zip(corner, shape[-2:], self.centres.T, strict=True)
         )
         down *= self.weights
-        return ((down * self.sigmas) @ across.T / (down @ across.T)).astype(np.float32)
+        return ((down * self.scales) @ across.T / (down @ across.T)).astype(np.float32)
 
 
 def measure_unevenness(
-    centres: NDArray, sigmas: NDArray, errors: NDArray, by_law: NDArray
+    centres: NDArray, sigmas: NDArray, errors: NDArray, by_law: NDArray, mean_sigma: float
 ) -> Unevenness | None:
     """`by_law` is each patch's sigma according to its level."""
     sure = errors < SURE * sigmas
@@ -59,7 +59,7 @@ def measure_unevenness(
     quiet, loud = np.quantile(by_place, [0.05, 0.95]).tolist()
     if not SPREADS[0] < loud / quiet < SPREADS[1] or misfit(by_place) > EVIDENCE * misfit(by_law):
         return None
-    return Unevenness(centres, reach, sigmas, spreads**-2)
+    return Unevenness(centres, reach, sigmas / mean_sigma, spreads**-2)
 
 
 def _loud_with_texture(sigmas: NDArray, doubts: NDArray) -> bool:

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from unspeck.frames import Survey
+from unspeck.noise.photons import possible_photons
 from unspeck.noise.spots import find_spots
 from unspeck.sparse.noise_level import distinct_share
 
@@ -21,7 +22,7 @@ FEWEST_LONE, RAREST_LONE = 4, 1e-4
 
 def impulse_share(survey: Survey) -> float:
     """The share of the samples that are plainly impulses, which is lower than their true density."""
-    if survey.pixel_count < FEWEST_PIXELS or survey.photon_ceiling > -np.inf:
+    if survey.pixel_count < FEWEST_PIXELS or possible_photons(survey):
         return 0.0
     known = ~sliding_window_view(survey.unknown, (3, 3), (2, 3)).reshape(-1, 9).any(1)
     squares = sliding_window_view(survey.values, (3, 3), (2, 3)).reshape(-1, 9)[known]
