@@ -127,6 +127,23 @@ def test_texture_on_half_of_the_measured_patches_is_not_taken_for_grain(textured
     np.testing.assert_array_equal(unspeck.denoise(noisy), unspeck.remove_impulses(noisy))
 
 
+@pytest.mark.parametrize("density", [0.005, 0.02])
+@pytest.mark.parametrize("values", [(0, 255), (255,), None], ids=str)
+@pytest.mark.parametrize("clean", [GREY, COLOUR], ids=["grey", "colour"])
+def test_a_few_impulses_cost_a_grainy_photograph_little(clean, values, density):
+    alone = unspeck.denoise(unspeck.add_noise(clean, sigma=10, seed=0))
+    both = unspeck.denoise(unspeck.add_noise(clean, sigma=10, density=density, values=values, seed=0))
+    assert psnr(clean, both) > psnr(clean, alone) - 1.3
+
+
+@pytest.mark.parametrize(("scale", "sigma", "density"), [(16, 0, 0.02), (4, 0, 0.02), (1, 10, 0.05)])
+def test_impulses_far_beyond_the_pictures_range_go(scale, sigma, density):
+    rng = np.random.default_rng(0)
+    frame = scale * (rng.normal(GREY, sigma) + 50)
+    frame = np.where(rng.random(GREY.shape) < density, rng.integers(65536, size=GREY.shape), frame)
+    assert psnr(GREY, unspeck.denoise(frame.astype(np.uint16)) / scale - 50, data_range=255) > 32
+
+
 def test_impulses_that_hit_whole_pixels_go():
     noisy = unspeck.add_noise(COLOUR, density=0.2, values=(16, 239), whole_pixels=True, seed=0)
     assert psnr(COLOUR, unspeck.denoise(noisy)) > 35

@@ -250,3 +250,16 @@ def test_the_corners_of_bright_shapes_are_not_cosmic_rays(height):
     scene = 1000 + height * np.hstack([squares, diamonds])
     noisy = unspeck.add_noise(scene.astype(np.uint16), sigma=10, seed=0)
     assert unspeck.detect_impulses(noisy).mean() < 1e-4
+
+
+@pytest.mark.parametrize(
+    "noise", [{"hot": 0.002}, {"density": 0.002, "values": (255,)}, {"density": 0.005}], ids=str
+)
+def test_narrow_stars_stay_among_impulses_in_eight_bits(noise):
+    points = np.zeros((256, 256))
+    points[12::20, 12::20] = np.random.default_rng(0).uniform(150, 1000, (13, 13))
+    stars = unspeck.add_noise(ndimage.gaussian_filter(points, 0.85) + 20, sigma=6, seed=0, dtype=np.uint8)
+    noisy = unspeck.add_noise(stars, seed=1, **noise)
+    found = unspeck.detect_impulses(noisy)
+    assert found[(points > 0) & (noisy == stars)].mean() < 0.02
+    assert found[noisy > stars + 60.0].mean() > 0.95

@@ -16,6 +16,7 @@ from unspeck.noise.sifting import Sifting
 from unspeck.options import Options
 
 MANY_AT_ANY_VALUE = 0.015
+MIXED = 0.01
 DENSE = 0.4
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
 
@@ -53,7 +54,7 @@ def _colour_grain_role(impulses: Impulses, told: tuple[Grain, ...]) -> str:
 
 def _grey_grain_role(measured: Measurement, told: Grain) -> str:
     """The sensor's restorer partly judges the grain for itself, so it cannot be asked for more or less."""
-    if measured.impulses.density >= MANY:
+    if measured.impulses.density >= (MANY if isinstance(measured.detection, Sifting) else MIXED):
         return "mixed-grey"
     # That pays where the law is rough, as after a tone curve, but costs a photograph some fine texture.
     photograph = isinstance(measured.detection, Sifting) and measured.detection.sharp_picture

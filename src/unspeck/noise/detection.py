@@ -20,6 +20,8 @@ MANY = 0.03
 EXACT_WIDTH = 1.5 / 256  # of a spot that holds one 8-bit level
 TRIAL_PLANES = 64
 GLANCE_PLANES = 20
+SWAMPING = 0.01  # a density of impulses
+WIDEST_SPAN = 4  # in ranges of the picture
 LEAST_RATE = 2e-5
 UNKNOWN_INTENSITY = 100.0
 EVEN_ENOUGH = 0.25  # two counts that differ by more show impulses that are not spread evenly
@@ -109,6 +111,11 @@ def count_impulses(detection: Detection, survey: Survey) -> tuple[Detection, NDA
         _spread_planes(each, trials) for each in (values, unknown, ordinary)
     )
     untold = detection.doubt_by_plane(trial_values, trial_unknown) * trial_ordinary
+    if untold.mean() > SWAMPING and (span := _span_under_impulses(trial_values, survey)) < detection.span / 2:
+        # The untold detector would doubt the neighbours of such huge impulses too.
+        tamed = np.where(trial_ordinary, np.arcsinh(trial_values / span) * span, trial_values)
+        detection = replace(detection, span=span)
+        untold = detection.doubt_by_plane(tamed, trial_unknown) * trial_ordinary
     rate, bright = countable * rate_in_plain_places(untold), bright_share(trial_values, untold)
     if rate > MANY and ordinary.any():
         rate = checked_by_far_values(rate, survey, values, ordinary)
@@ -125,6 +132,13 @@ def count_impulses(detection: Detection, survey: Survey) -> tuple[Detection, NDA
     detection = replace(detection, impulses=replace(detection.impulses, spots=spots))
     plain = _plainer_half(values) & ordinary
     return _with_caution(detection, countable * doubt[plain]), doubt.reshape(survey.values.shape)
+
+
+def _span_under_impulses(planes: NDArray[np.float32], survey: Survey) -> float:
+    """Impulses far beyond the picture stretch the frame's range, until the nearer ones seem small."""
+    medians = np.median(planes.reshape(-1, 8), 1)
+    picture = float(np.ptp(np.quantile(medians, [0.02, 0.98])))
+    return max(WIDEST_SPAN * picture, FEWEST_STEPS * survey.step) if picture else np.inf
 
 
 def _spread_planes(stack: NDArray, count: int) -> NDArray:

@@ -34,6 +34,7 @@ UNSEEN_FROM_CAMERA = 2.3
 
 DOUBTS = (0.1, 0.25)  # the meter's, for each of TEXTURES: it is unsure where no patch is plain
 MANY_EXACT = 0.15  # neither demosaicing nor JPEG leaves so many impulses at an exact value
+SOME_DARK, SOME_FAVOURED, SOME_BRIGHT = 3e-4, 3e-3, 8e-3  # densities of impulses
 MANY_AMONG_PHOTONS = 0.005  # the sieve misses some of so many, and each is huge
 BRIEF_LOOK = 6  # a stride through the patches, where the noise is explained already
 
@@ -89,8 +90,8 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
         detection, measured = _impulses_and_grain(replace(untold, impulses=Impulses(counted=False)), survey)
     white = _is_plainly_white(measured, survey)
     if white and detection.impulses.density < MANY:
-        sifting = sifting_for(survey, detection, measured.loudest_grains)
-        measured = replace(measured, detection=sifting, colourless=is_colourless(survey, measured.sigma))
+        finder = _finder_of_few(survey, detection, measured.loudest_grains)
+        measured = replace(measured, detection=finder, colourless=is_colourless(survey, measured.sigma))
     elif is_flat_but_for_rounding(survey):  # the detector takes its many small dots for a picture's
         rounding = (Grain(survey.step**2 / 12),) * len(no_grain)
         measured = replace(measured, detection=sifting_for(survey, detection, rounding))
@@ -101,6 +102,15 @@ def measure(survey: Survey, networks: Networks) -> Measurement:
     ):
         return _with_camera(measured, camera, survey, white)
     return measured
+
+
+def _finder_of_few(survey: Survey, detection: Detection, grains: tuple[Grain, ...]) -> Detection | Sifting:
+    """In a photograph the detector finds more than the sieve, but it takes stars for bright impulses."""
+    sifting, impulses = sifting_for(survey, detection, grains), detection.impulses
+    favoured = sum(spot.density for spot in impulses.spots)
+    plenty = impulses.dark >= SOME_DARK or favoured >= SOME_FAVOURED or sifting.impulses.bright >= SOME_BRIGHT
+    starry = impulses.bright > max(10 * impulses.dark, 2 * sifting.impulses.bright, SOME_FAVOURED)
+    return detection if sifting.sharp_picture and impulses.counted and plenty and not starry else sifting
 
 
 def _with_photons(photons: Photons, survey: Survey, networks: Networks) -> Measurement:

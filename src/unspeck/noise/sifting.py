@@ -22,6 +22,7 @@ TRACK_STEPS = 6
 FRINGE_CAUTION = -4.0  # above it, a sample beside a track would spoil the fill
 DISTRUSTED = np.float32(0.98)  # such a sample is neither replaced nor used
 PICTURE_CAUTION = 3.5
+CROWD = 4e-4  # of plain dots, as a share of the samples
 THIN_LINES = 5e-5  # as a share of the samples
 SHARP = 4.7  # in sigmas from the mean of four neighbours; a defect has a sample at least this sharp
 PICTURE_SHARP = 6.2  # among a photograph's own glints, no fainter one is taken for a defect
@@ -39,6 +40,7 @@ class Sifting:
     sky: float  # a level near the darkest
     mostly_smooth: bool = False
     sharp_picture: bool = False  # in which a thin bright line is a wire or a whisker, and no cosmic ray
+    crowded: bool = False  # with so many dots that a doubtful one is more likely a defect than a glint
 
     threshold = 0.99
 
@@ -69,7 +71,7 @@ class Sifting:
         return KNEE * max(grain.sigma_at(self.sky) for grain in self.grains)
 
     def defects(self, logits: NDArray[np.float32]) -> Flags:
-        plain = _lone_dots(logits) if self.sharp_picture else logits > CAUTION
+        plain = _lone_dots(logits) if self.sharp_picture and not self.crowded else logits > CAUTION
         found = (count_nearby(plain) > 0) & (logits > NEIGHBOUR_CAUTION)
         tracks, possible = found & (count_nearby(found) > 1), logits > RIM_CAUTION
         # Some stretches of a track look much like a real line.
@@ -132,7 +134,10 @@ def sifting_for(survey: Survey, detection: Detection, grains: tuple[Grain, ...])
     rate, bright = 0.0, 0.5
     if (suspect := sharp.any((2, 3))).any():
         patches, known = survey.values[suspect], ~survey.unknown[suspect]
-        found = sifting.defects(sifting.logits(patches, np.nonzero(suspect)[1]))
+        logits = sifting.logits(patches, np.nonzero(suspect)[1])
+        dots = (logits > PICTURE_CAUTION) & known & (count_nearby(logits > CAUTION) == 1)
+        sifting = replace(sifting, crowded=bool(dots.sum() > CROWD * survey.values.size))
+        found = sifting.defects(logits)
         found &= known & (detection.impulses.spot_map(patches) == 0)
         rate = np.count_nonzero(found) / np.count_nonzero(~survey.unknown)
         bright = bright_share(patches, found.astype(np.float32))
