@@ -109,3 +109,16 @@ def test_tiles_do_not_show_among_blobs():
     spoilt = as_jpeg(unspeck.add_noise(data.camera()[:320], density=0.002, values=(0, 255), seed=0), 85)
     whole, tiled = (unspeck.denoise(spoilt, threads=threads).astype(int) for threads in (1, 4))
     assert np.abs(whole - tiled).max() <= 1
+
+
+@pytest.mark.parametrize("clean", [GREY, COLOUR], ids=["grey", "colour"])
+def test_strong_grain_goes_from_under_coarse_jpeg(clean):
+    spoilt = as_jpeg(unspeck.add_noise(clean, sigma=22, seed=0), 50)[3:, 5:]
+    errors = [each - clean[3:, 5:].astype(float) for each in (spoilt, unspeck.denoise(spoilt))]
+    assert rms(errors[1]) < 0.7 * rms(errors[0])
+
+
+@pytest.mark.parametrize("name", ["grass", "gravel"])
+def test_a_texture_stays_under_coarse_jpeg(name):
+    picture = as_jpeg(getattr(data, name)()[:256, :256], 50)
+    assert rms(unspeck.denoise(picture) - picture.astype(float)) < 2

@@ -17,6 +17,8 @@ from unspeck.options import Options
 
 MANY_AT_ANY_VALUE = 0.015
 MIXED = 0.01
+# How much the variance changes over the frame's range, in its means. The second takes a dark ground.
+STEEP, STEEP_IN_PICTURE = 1, 6
 DENSE = 0.4
 FEW_IMPULSES = 1e-3  # below this density, restoring around each costs less than restoring the frame
 
@@ -57,9 +59,9 @@ def _grey_grain_role(measured: Measurement, told: Grain) -> str:
     if measured.impulses.density >= (MANY if isinstance(measured.detection, Sifting) else MIXED):
         return "mixed-grey"
     # That pays where the law is rough, as after a tone curve, but costs a photograph some fine texture.
-    photograph = isinstance(measured.detection, Sifting) and measured.detection.sharp_picture
-    steep = abs(told.gain) > measured.sigma**2  # the variance doubles, or more, over the frame's range
-    rough = told.correlation or (steep and (told.gain < 0 or not photograph))
+    smooth = isinstance(measured.detection, Sifting) and not measured.detection.sharp_picture
+    steepest = STEEP if smooth or told.gain < 0 else STEEP_IN_PICTURE
+    rough = told.correlation or abs(told.gain) > steepest * measured.sigma**2
     return "sensor-grey" if rough and told in measured.grains else "grain-grey"
 
 

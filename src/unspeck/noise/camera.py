@@ -12,6 +12,9 @@ from unspeck.runtime.sessions import Networks
 POSSIBLE = -1.0  # a mean logit of camera grain
 # Strong grain is unmistakable, so a strong reading with weak evidence is a texture.
 SIGMAS, PLAIN = (3.0, 5.0), (1.0, 2.6)
+# Coarse JPEG makes strong grain look like one too, but its blocks give it away.
+# Each is a sigma, with the evidence and the blockiness that make it plain.
+UNDER_BLOCKS = ((6.5, 0.5, 1.15), (13.0, 1.1, 1.045))
 PLAIN_BLOB = 4.8  # a logit that clean photographs do not reach
 LIKELY_BLOB = -1.0  # once the frame is known to have some
 FEWEST_BLOBS = 2
@@ -64,6 +67,10 @@ def _measured(survey: Survey, networks: Networks, stride: int) -> CameraNoise | 
     evidence = float(np.clip(grain, -4, 4).mean())
     sigma = float(np.exp(np.median(log_sigma)))
     plain = bool(evidence > np.interp(sigma, SIGMAS, PLAIN))
+    plain = plain or any(
+        sigma > weakest and evidence > least and _blockiness(survey) > blocky
+        for weakest, least, blocky in UNDER_BLOCKS
+    )
     grainy = plain or (evidence > POSSIBLE and sigma < SIGMAS[-1])
     has_blobs = np.count_nonzero(blob > PLAIN_BLOB) >= FEWEST_BLOBS
     if not (grainy or has_blobs):
@@ -78,6 +85,15 @@ def _measured(survey: Survey, networks: Networks, stride: int) -> CameraNoise | 
         blobs=Impulses(bright=density * bright, dark=density * (1 - bright)),
         level=level,
     )
+
+
+def _blockiness(survey: Survey) -> float:
+    """The step between columns at its largest in a period of eight, over its typical size."""
+    steps = np.abs(np.diff(survey.values.mean(1))).mean(1)
+    steps /= steps.mean(1, keepdims=True) + 1e-9
+    phases = ((survey.centres[:, 1:].astype(int) + np.arange(PATCH - 1)) % 8).ravel()
+    by_phase = np.bincount(phases, steps.ravel()) / np.bincount(phases)
+    return float(by_phase.max() / np.median(by_phase))
 
 
 def _bright_share(patches: NDArray[np.float32]) -> float:

@@ -16,7 +16,8 @@ def through_jpeg(planes: Planes, rng: Generator) -> Planes:
     pixels = np.pad(
         np.clip(np.rint(planes), 0, 255).astype(np.uint8), ((0, 0), (top, 0), (left, 0)), "reflect"
     )
-    quality = 75 if rng.random() < 0.3 else int(rng.integers(70, 99))  # 75 is libjpeg's default
+    # 75 is libjpeg's default, and pictures for the web go well below it.
+    quality = int(rng.choice([75, rng.integers(70, 99), rng.integers(40, 70)], p=[0.25, 0.55, 0.2]))
     subsampling = str(rng.choice(["4:2:0", "4:2:0", "4:2:2", "4:4:4"]))
     picture = Image.fromarray(pixels.transpose(1, 2, 0).squeeze())
     return as_saved(picture, quality, subsampling)[:, top:, left:].astype(np.float32)
