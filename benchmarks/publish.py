@@ -12,6 +12,7 @@ from pathlib import Path
 import figures
 import files
 import interfaces
+import low_light
 import quality
 import scans
 import speed
@@ -34,6 +35,7 @@ def parts(data: Path) -> dict[str, Callable[[], str]]:
     return {
         "hardware": hardware,
         "synthetic": partial(quality.synthetic, data),
+        "low-light": partial(low_light.low_light, data),
         "real": partial(quality.real, data),
         "blobs": partial(quality.blobs, data),
         "stars": stars.stars,

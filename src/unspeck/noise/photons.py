@@ -42,7 +42,7 @@ class Photons:
 
     @property
     def grain(self) -> Grain:
-        return Grain((0.01 * self.size) ** 2, self.size, self.floor)
+        return Grain(0.0, self.size, self.floor)
 
     @property
     def cautious_grain(self) -> Grain:
