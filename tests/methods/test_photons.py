@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import ndimage
 from skimage import data
 from skimage.metrics import peak_signal_noise_ratio
@@ -36,6 +38,18 @@ def test_counts_come_out_better_than_from_the_best_blur(scene, peak):
     result = denoised(counts)
     assert psnr(peak * scene, result) > best_blur(peak * scene, counts) + 0.5
     assert result.sum() == pytest.approx(counts.sum(), rel=0.005)
+
+
+@settings(max_examples=12)
+@given(
+    st.integers(40, 90), st.integers(40, 90), st.floats(0.15, 2), st.floats(0.01, 50), st.integers(-99, 999)
+)
+def test_totals_are_kept_in_any_shape_and_units(rows, columns, mean, size, pedestal):
+    counts = counted(np.full((rows, columns), mean))
+    light = (unspeck.denoise(counts * size + pedestal) - pedestal) / size
+    assert light.mean() == pytest.approx(counts.mean(), rel=0.01)
+    assert light.min() > -1e-4
+    assert light.std() < 0.3 * counts.std()
 
 
 def test_the_report_gives_the_size_of_a_photon():

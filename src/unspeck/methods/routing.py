@@ -16,7 +16,7 @@ from unspeck.noise.sifting import Sifting
 from unspeck.options import Options
 
 MANY_AT_ANY_VALUE = 0.015
-MIXED = 0.01
+MIXED = 0.01  # a density of impulses, where the detector finds them
 # How much the variance changes over the frame's range, in its means. The second takes a dark ground.
 STEEP, STEEP_IN_PICTURE = 1, 6
 DENSE = 0.4

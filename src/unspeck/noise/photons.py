@@ -106,7 +106,7 @@ def _pulses(survey: Survey) -> Photons | None:
     levels, counts = survey.histogram
     if len(patches) < FEWEST_PATCHES or len(levels) < 3:
         return None
-    patches = np.minimum(patches, 2)  # so that hot pixels count for little
+    patches = np.clip(patches, -2, 2)  # so that hot and dead pixels count for little
     means, variances = patches.mean((1, 2)), _variances(patches, 1)
     classes = np.split(np.argsort(means), (len(means) * np.array(CLASS_EDGES)).astype(int))
     level, variance = np.array([(np.median(means[each]), np.median(variances[each])) for each in classes]).T
@@ -118,7 +118,7 @@ def _pulses(survey: Survey) -> Photons | None:
     photons = Photons(floor, size, (float(means.mean()) - floor) / size)
     by_chance = CHANCE * size * np.sqrt(variance / [len(each) for each in classes]) / PATCH
     bends = np.abs(size * (level - floor) - variance) - by_chance
-    if photons.mean > MOST_PULSES or (bends > MOST_BEND * variance).any():
+    if not 0 < photons.mean <= MOST_PULSES or (bends > MOST_BEND * variance).any():
         return None
     # Pepper and clipped grain also pile up at the lowest level, but light does not start there.
     if counts[0] > FEWEST_EMPTY * counts.sum() and abs(floor - levels[0]) > FLOOR_ERROR * size * photons.mean:
