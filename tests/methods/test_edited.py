@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 from skimage import data
 from skimage.metrics import peak_signal_noise_ratio as psnr
 
@@ -137,3 +138,9 @@ def test_the_sparse_method_takes_equal_channels_as_grey():
     noisy = unspeck.add_noise(GREY, sigma=20, seed=0)
     stored, grey = (unspeck.denoise(each, method="sparse", sigma=20) for each in (as_colour(noisy), noisy))
     np.testing.assert_array_equal(stored, as_colour(grey))
+
+
+def test_grain_goes_that_a_slow_detector_drew_out_along_its_lines():
+    grain = ndimage.uniform_filter1d(np.random.default_rng(0).normal(0, 40, GREY.shape), 3)
+    noisy = (GREY + grain).astype(np.float32)
+    assert psnr(GREY, unspeck.denoise(noisy), data_range=255) > psnr(GREY, noisy, data_range=255) + 4

@@ -101,7 +101,7 @@ _IN_ORDER = (
             faint=0.3,
             compressed=0.5,
             sharpened=0.35,
-            resampled=0.18,
+            resampled=0.24,
         ),
         share=4,
         crop=PATCH,

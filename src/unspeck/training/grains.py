@@ -73,8 +73,10 @@ def _smeared(clean: Planes, rng: Generator) -> Grainy:
 
 
 def resampled(clean: Planes, grainy: Grainy, rng: Generator) -> tuple[Planes, Grainy]:
-    """A crop and its white grain as an editor, a digital zoom or registration leaves them."""
-    resample = (_enlargement if rng.random() < 0.5 else _movement)(clean.shape[-1], rng)
+    """A crop and its white grain as an editor, registration or a slow detector leaves them."""
+    resample = (_enlargement, _movement, _lag, _spread)[rng.choice(4, p=[0.3, 0.3, 0.26, 0.14])](
+        clean.shape[-1], rng
+    )
 
     def of_each(planes: Planes) -> Planes:
         return np.stack([resample(plane.astype(np.float32)) for plane in planes])
@@ -100,6 +102,19 @@ def _movement(size: int, rng: Generator) -> Callable[[Planes], Planes]:
     offset = size / 2 * (1 - turn.sum(1)) + rng.uniform(-0.5, 0.5, 2)
     order = int(rng.choice([1, 1, 3]))
     return partial(ndimage.affine_transform, matrix=turn, offset=offset, order=order, mode="mirror")
+
+
+def _lag(size: int, rng: Generator) -> Callable[[Planes], Planes]:
+    """An amplifier's fading memory along a scan line, or a running mean."""
+    fading = rng.random() < 0.7
+    weights = rng.uniform(0.25, 0.72) ** np.arange(9) if fading else np.ones(rng.integers(2, 5))
+    weights, axis = weights[:: rng.choice([-1, 1])] / weights.sum(), int(rng.integers(2))
+    return partial(ndimage.convolve1d, weights=weights, axis=axis, mode="mirror")
+
+
+def _spread(size: int, rng: Generator) -> Callable[[Planes], Planes]:
+    """As by a scintillator."""
+    return partial(ndimage.gaussian_filter, sigma=rng.uniform(0.45, 1), mode="mirror")
 
 
 def neighbour_correlation(residue: Planes) -> float:

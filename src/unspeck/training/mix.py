@@ -53,7 +53,7 @@ class Mix:
     faint: float = 0.12  # the chance of barely visible grain
     compressed: float = 0.0  # the chance that a picture without grain has been through JPEG
     sharpened: float = 0.0  # the chance that a picture was sharpened before it met the noise
-    resampled: float = 0.0  # the chance that a picture was enlarged or moved, with any white grain
+    resampled: float = 0.0  # the chance that a picture was enlarged, moved or smeared, with any white grain
     blown: float = 0.0  # the chance that whole areas are black or white, as salt and pepper are
     untold: float = 0.0  # the chance that the detector is not told the rates of impulses
     strays: float = 0.0  # the chance of a few impulses of any value, among those at fixed values
@@ -96,7 +96,7 @@ def _draw_sample(pictures: Pictures, mix: Mix, channels: int, size: int, rng: Ge
     if grain_kind == "none" and rng.random() < mix.compressed:
         clean = through_jpeg(clean, rng)
     noisy, grains = with_grain(clean, grain_kind, faint, rng, mix.sigmas)
-    if mix.resampled and grain_kind in ("none", "white") and rng.random() < mix.resampled:
+    if mix.resampled and not grains[0].correlation and rng.random() < mix.resampled:
         clean, (noisy, grains) = resampled(clean, (noisy, grains), rng)
     sigma = float(np.mean([grain.sigma_at(float(clean.mean())) for grain in grains]))
 
