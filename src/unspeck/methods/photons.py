@@ -33,11 +33,11 @@ class PhotonRestorer(GrainRestorer):
         return super().alignment * self._largest_bin
 
     def restore(self, image: Planes, doubt: Planes, impulses: Flags) -> Planes:
-        floor, size = np.float32(self.photons.floor), np.float32(self.photons.size)
         restored = super().restore(image, doubt, impulses)
         counted = np.where(impulses, restored, image)
-        light = self._with_binned((restored - floor) / size, counted, 2)
-        return floor + size * _with_totals(light, (counted - floor) / size, TOTALS_REACH * self._largest_bin)
+        light = self._with_binned(self.photons.counts(restored), counted, 2)
+        reach = TOTALS_REACH * self._largest_bin
+        return self.photons.values(_with_totals(light, self.photons.counts(counted), reach))
 
     def _with_binned(self, light: Planes, counted: Planes, side: int) -> Planes:
         """`light` is in photons. It keeps only what stands out of the result for bins of `side`."""
@@ -48,7 +48,7 @@ class PhotonRestorer(GrainRestorer):
         channels, rows, columns = counted.shape
         binned = counted.reshape(channels, rows // 2, 2, columns // 2, 2).mean((2, 4))
         restored = self._run(binned, np.zeros_like(binned), [each.scaled(1 / side) for each in self.grains])
-        coarse = self._with_binned((restored - self.photons.floor) / self.photons.size, binned, 2 * side)
+        coarse = self._with_binned(self.photons.counts(restored), binned, 2 * side)
         coarse = np.stack([ndimage.zoom(each, 2, mode="reflect", grid_mode=True) for each in coarse])
         detail = light - coarse
         energy, level = (ndimage.gaussian_filter(each, (0, 2, 2)) for each in (detail**2, coarse.clip(0)))

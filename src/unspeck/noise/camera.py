@@ -67,10 +67,9 @@ def _measured(survey: Survey, networks: Networks, stride: int) -> CameraNoise | 
     evidence = float(np.clip(grain, -4, 4).mean())
     sigma = float(np.exp(np.median(log_sigma)))
     plain = bool(evidence > np.interp(sigma, SIGMAS, PLAIN))
-    plain = plain or any(
-        sigma > weakest and evidence > least and _blockiness(survey) > blocky
-        for weakest, least, blocky in UNDER_BLOCKS
-    )
+    enough = [blocky for weakest, least, blocky in UNDER_BLOCKS if sigma > weakest and evidence > least]
+    if enough and not plain:
+        plain = _blockiness(survey) > min(enough)
     grainy = plain or (evidence > POSSIBLE and sigma < SIGMAS[-1])
     has_blobs = np.count_nonzero(blob > PLAIN_BLOB) >= FEWEST_BLOBS
     if not (grainy or has_blobs):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from unspeck.frames import PATCH, Survey
+from unspeck.frames import PATCH, Planes, Survey
 from unspeck.noise.profile import Grain
 
 MOST_IN_A_DOT = 12.5  # a brighter dot may be a defect
@@ -53,6 +53,12 @@ class Photons:
     def sigma(self) -> float:
         return self.size * self.mean**0.5
 
+    def counts(self, values: Planes) -> Planes:
+        return (values - np.float32(self.floor)) / np.float32(self.size)
+
+    def values(self, counts: Planes) -> Planes:
+        return np.float32(self.floor) + np.float32(self.size) * counts
+
 
 def measure_photons(survey: Survey) -> Photons | None:
     photons = possible_photons(survey)
@@ -85,7 +91,7 @@ def _obeys_poisson(photons: Photons, survey: Survey) -> bool:
 
     A dark picture that is merely rounded or clipped has the same histogram.
     """
-    counts = np.rint((survey.values - photons.floor) / photons.size)
+    counts = np.rint(photons.counts(survey.values))
     known = ~(survey.unknown[..., 1:] | survey.unknown[..., :-1])
     left, right = counts[..., :-1][known], counts[..., 1:][known]
     totals = left + right
